@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from loop_closure_ensemble.arrays import Bytes, Integers
 from loop_closure_ensemble.evaluation.labels import read_labels
 from loop_closure_ensemble.frame import Frame
+from loop_closure_ensemble.heap import keep_freed_memory
 from loop_closure_ensemble.sources import Source, open_source
 
 
@@ -68,9 +68,7 @@ def yardstick(images: Iterable[Bytes] | None = None, clock: Callable[[], float] 
         images = [event.image for event in events if isinstance(event, Frame)]
     sift, threads = cv2.SIFT.create(400), cv2.getNumThreads()
     cv2.setNumThreads(1)
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Until then, by chance of what was
-    # imported, it may return SIFT's buffers after every image, and page faults nearly double the time.
-    np.empty(30 << 20, np.uint8)
+    keep_freed_memory()  # or, by chance of what was imported, page faults may nearly double the time
     seconds = []
     for image in images:
         start = clock()

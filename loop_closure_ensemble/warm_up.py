@@ -4,6 +4,7 @@ import numpy as np
 
 from .belief.ensemble import Ensemble
 from .geometry.verification import verify
+from .heap import keep_freed_memory
 from .memory.long_term import Gists
 from .memory.sensory import Senses
 from .memory.working import Candidates
@@ -13,9 +14,7 @@ from .words.index import Index, overlap
 
 
 def warm_up(senses: Senses) -> None:
-    # glibc keeps as much freed memory as the largest block it has seen freed. Without this, it would hand every
-    # frame's arrays back to the kernel, and faulting them in again costs as much as filling them.
-    np.empty(30 << 20, np.uint8)
+    keep_freed_memory()
     seen = senses.describe(np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8), 1)
     if seen is None:
         return

@@ -1,6 +1,5 @@
 """What every node shares: settings, diagnostics, logging, and its life from start to Ctrl-C."""
 
-import ctypes
 import logging
 import os
 import signal
@@ -23,9 +22,10 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from ..errors import LoopClosureError
+from ..heap import keep_freed_memory
 from ..settings import Settings
 from . import names, parameters
-from .qos import PublisherEventCallbacks
+from .qos import DISTRIBUTION, PublisherEventCallbacks
 
 TICK = 0.25  # seconds between a node's chores
 REPORT_TICKS = 4  # diagnostics go out once a second
@@ -127,14 +127,6 @@ class _RosLog(logging.Handler):
         self._log.warning(record.getMessage())
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands each freed image back to the kernel, and faulting it in again costs more than copying it."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt(trim_threshold, 64 << 20)
-        mallopt(mmap_threshold, 32 << 20)
-
-
 def run(make: Callable[[], LoopClosureNode]) -> int:
     """Run a node until it ends or is interrupted. The user's mistakes give one line and exit status 2."""
     node: LoopClosureNode | None = None
@@ -148,8 +140,9 @@ def run(make: Callable[[], LoopClosureNode]) -> int:
     signal.signal(signal.SIGINT, stop)
     signal.signal(signal.SIGTERM, stop)
     cv2.setNumThreads(1)
-    _keep_freed_memory()
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fastdds.xml")))
+    keep_freed_memory()
+    profiles = Path(__file__).with_name(f"fastdds_{DISTRIBUTION}.xml")
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profiles))
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make()

@@ -5,10 +5,14 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 # rclpy's default event callbacks cost every wake-up of the executor a little, so the nodes turn them off.
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-except ImportError:  # Humble
+
+    DISTRIBUTION = "jazzy"
+except ImportError:
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
-__all__ = ["PublisherEventCallbacks", "SubscriptionEventCallbacks", "latched"]
+    DISTRIBUTION = "humble"
+
+__all__ = ["DISTRIBUTION", "PublisherEventCallbacks", "SubscriptionEventCallbacks", "latched"]
 
 
 def latched(depth: int = 1) -> QoSProfile:

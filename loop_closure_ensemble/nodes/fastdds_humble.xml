@@ -1,5 +1,8 @@
 <?xml version="1.0"?>
-<!-- By default Fast DDS takes up to 3 s to notice that a reliable message was lost. This changes nothing else. -->
+<!--
+  fastdds_jazzy.xml without its participant. Fast DDS 2.6 can put one announcement in a sending thread's queue twice,
+  which corrupts the queue.
+-->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <publisher profile_name="loop_closure" is_default_profile="true">
     <times>
