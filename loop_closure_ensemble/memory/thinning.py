@@ -15,11 +15,10 @@ from .. import planar
 from ..graph import Closure, Link
 from ..motion.drift import equivalent
 from ..motion.network import SPACING
+from ..motion.surplus import MARGIN, QUOTA, with_margin
 from .graph_rows import CLOSURES_AFTER, LINKS_AFTER, insert_links, to_closures, to_links
 
 BATCH = 1000  # closures that gather before they are thinned
-QUOTA = 2  # visits to a place that keep their measurements: further ones hardly move it
-MARGIN = 3  # visits kept on each side of one that is needed, so that no join rests on one closure
 
 Visit = list[Closure]
 
@@ -96,7 +95,7 @@ def _needed(db: sqlite3.Connection, visits: list[Visit], stored: list[int], sinc
         joined.add(maker)
     after = np.searchsorted([visit[0].stamp for visit in visits], [stamp for stamp in stored if stamp > since])
     needed[after.clip(max=len(visits) - 1)] = True
-    return list(np.convolve(needed, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0)
+    return list(with_margin(needed))
 
 
 def _essence(visit: Visit) -> tuple[Closure, Closure]:

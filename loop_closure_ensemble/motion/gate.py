@@ -9,6 +9,7 @@ from ..arrays import Floats
 from ..graph import Closure
 from . import drift
 from .network import Network, Route
+from .surplus import Thinning
 
 WRONG = 5.0  # standard deviations from what is believed at which a closure is wrong
 CAUTION = 2.5  # odometry is allowed this many times its usual deviation: refusing a true loop costs the whole loop
@@ -76,6 +77,10 @@ class Gate:
         ties["live"][self.cuts] = False
         self.cuts, self.rivals = [], []
         return True
+
+    def note_thinning(self, thinning: Thinning) -> None:
+        """Call after thinning the network."""
+        self._leap, self.cuts = thinning.tie(self._leap), [thinning.tie(cut) for cut in self.cuts]
 
     def judge(self, closure: Closure) -> Verdict:
         """Weigh a closure at the network's head, and remember it as a rival if it does not fit."""

@@ -145,6 +145,8 @@ class Motion:
             self._gate.admit(closure, verdict)
             if not self._gate.cuts:
                 self._reckoning.forget_cut()
+            if self._network.is_full:
+                self._gate.note_thinning(self._network.thin(self._network.nodes.rows["odometry"]))
 
     def apply(self, correction: Correction) -> None:
         """Stop relying on the closures that the pose estimator has retracted."""

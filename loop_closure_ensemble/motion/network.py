@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .. import planar
 from ..arrays import Floats, Integers, Mask, Records
 from ..graph import Closure, Graph, Keyframe, Link, Tracks
 from ..kernels import kernel
-from . import drift
+from . import drift, surplus
 from .table import Table
 
 # `step` is the motion from the node before, which holds if `linked`. `keyframe` is -1 where none was stored.
@@ -46,6 +47,7 @@ TIE = np.dtype(
 # Closures within this much drift share a node, and count as one: they see the same landmarks from the same side.
 SPACING = 0.6
 RECENT = 2000  # closures that are all held, so that each can be retracted
+BATCH = 250  # further ones that gather before the network is thinned
 LONGEST = 3.0  # drift between nodes where nothing is stored or recognised
 
 Moment = Tracks | Keyframe
@@ -82,6 +84,12 @@ class Network:
         self.nodes, self._stored = Table(nodes), len(nodes)
         self.ties = Table(np.concatenate([self._cuts(after_cuts), self._tied(closures, owners[stored:])]))
         self.closures: list[Closure | None] = [*[None] * len(after_cuts), *closures]
+        self._full = len(self.ties) + RECENT + BATCH
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it is time to `thin`."""
+        return len(self.ties) >= self._full
 
     @property
     def head(self) -> int:
@@ -131,15 +139,30 @@ class Network:
         return self._tied([closure], np.array([self.head]))
 
     def add_closure(self, closure: Closure) -> int:
-        tie = self._append(self.tie(closure), closure)
-        if tie % RECENT == 0 and tie >= 2 * RECENT:
-            self._thin(np.arange(tie - 2 * RECENT, tie - RECENT))
-        return tie
+        return self._append(self.tie(closure), closure)
 
-    def counted(self, among: Integers | None = None) -> Integers:
+    def thin(self, poses: Floats) -> surplus.Thinning:
+        """Drop the surplus nodes and ties, and number the rest afresh, so that size follows area and not time.
+
+        The links through dropped nodes are merged, as the nodes' `poses` have them.
+        """
+        nodes, ties = self.nodes.rows, self.ties.rows
+        thinning = surplus.plan(nodes, ties, self.counted(), self._stored, len(ties) - RECENT)
+        kept, numbers = np.flatnonzero(thinning.nodes), thinning.numbers
+        gaps = np.flatnonzero(np.diff(kept) > 1)
+        nodes["step"][kept[gaps + 1]] = planar.between(poses[kept[gaps]], poses[kept[gaps + 1]])
+        ties["first"], ties["second"] = numbers[ties["first"]], numbers[ties["second"]]
+        self.nodes.keep(thinning.nodes)
+        self.ties.keep(thinning.ties)
+        self.closures = list(compress(self.closures, thinning.ties.tolist()))
+        self.node_of.update(zip(self.node_of, numbers[list(self.node_of.values())].tolist(), strict=True))
+        self._full = len(self.ties) + BATCH
+        return thinning
+
+    def counted(self) -> Integers:
         """The live ties that count. The closures at one node err alike, so only the surest of them does."""
         nodes, ties = self.nodes.rows, self.ties.rows
-        live = np.flatnonzero(ties["live"]) if among is None else among[ties["live"][among]]
+        live = np.flatnonzero(ties["live"])
         live = live[np.argsort(ties["cost"][live], kind="stable")]
         # A closure with another unbroken run counts as well: it may be all that joins the two.
         runs = np.cumsum(~nodes["linked"])[ties["first"][live]]
@@ -176,12 +199,6 @@ class Network:
         poses = planar.chain(steps)
         swings = planar.lever(poses[-1] - poses[1:]) @ planar.rotation(poses[:-1, 2])
         return Route(poses[-1], planar.carry(swings, noises).sum(axis=0), crossed.tolist())
-
-    def _thin(self, old: Integers) -> None:
-        """Of these ties, keep the first and the surest at each node, as the stored map does."""
-        firsts = old[np.unique(self.ties.rows["second"][old], return_index=True)[1]]
-        for tie in np.setdiff1d(old, np.r_[firsts, self.counted(old)]).tolist():
-            self.ties.rows["live"][tie], self.closures[tie] = False, None
 
     def _append(self, ties: Records, closure: Closure | None) -> int:
         self.closures.append(closure)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Records
+from ..arrays import Mask, Records
 
 
 class Table:
@@ -24,3 +24,9 @@ class Table:
         self._store[index] = row
         self.rows = self._store[: index + 1]
         return index
+
+    def keep(self, kept: Mask) -> None:
+        """Drop the other rows."""
+        rows = self.rows[kept]
+        self.rows = self._store[: len(rows)]
+        self.rows[:] = rows

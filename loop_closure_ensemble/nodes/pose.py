@@ -16,7 +16,7 @@ from ..slam import Estimate, PoseEstimator
 from ..sources import messages
 from . import outgoing, wire
 from .broadcaster import Broadcaster
-from .drawing import Drawing, Scene
+from .drawing import PATH_POSES, Drawing, Scene
 from .inlet import SILENCE, Inlet
 from .link import ToDetector
 from .node import LoopClosureNode, run
@@ -78,7 +78,7 @@ class PoseNode(LoopClosureNode):
         for update in self._detector.updates():
             if isinstance(update, wire.Snapshot):
                 self._estimator.close()
-                self._estimator = PoseEstimator(self.settings.pose, update.graph, background=not update.lockstep)
+                self._estimator = PoseEstimator(self.settings.pose, update.graph, not update.lockstep, 4 * PATH_POSES)
                 self._scene, self._hinted = Scene(caption=Localisation.LOST.value), False
                 self._tf.set(None)
             elif isinstance(update, wire.Tiers):

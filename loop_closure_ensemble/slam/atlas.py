@@ -6,6 +6,7 @@ from .. import planar
 from ..arrays import Floats, Integers, Mask, Records
 from ..graph import Graph
 from ..motion.network import Network
+from ..motion.surplus import Thinning
 from ..motion.table import Table
 from .smoother import PoseGraph
 
@@ -80,6 +81,14 @@ class Atlas:
             both = labels[list(divmod(pair, len(starts)))]
             labels[labels == both.max()] = both.min()
         self.frames[:] = labels[runs]
+
+    def thin(self) -> tuple[Thinning, Floats]:
+        """Thin the network. Also gives each old node's pose in the frame of its heir."""
+        thinning = self._network.thin(self.poses)
+        offsets = planar.between(self.poses[thinning.heirs], self.poses)
+        self.frames[:], self._root = thinning.numbers[self.frames], thinning.node(self._root)
+        self._places.keep(thinning.nodes)
+        return thinning, offsets
 
     def pose_graph(self) -> tuple[PoseGraph, Integers]:
         """The links and then the ties that count, and those ties' indices."""

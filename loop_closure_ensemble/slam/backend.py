@@ -11,7 +11,8 @@ from ..arrays import Floats
 from ..graph import Closure, Correction, Graph, Link, Tracks
 from ..motion import drift
 from ..motion.gate import SLACK, WRONG, Gate, Verdict, deviation
-from ..motion.network import Network
+from ..motion.network import RECENT, Network
+from ..motion.surplus import Thinning
 from .atlas import Atlas
 from .background import Background
 from .schedule import Schedule
@@ -127,6 +128,20 @@ class Backend:
             self._begin()
         if self._job and self._job.result.done():
             self._end(self._job)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it is time to `thin`. What would go must have been smoothed, and nothing may be undecided."""
+        smoothed = self._smoothed > len(self.network.ties) - RECENT
+        return self.network.is_full and smoothed and not (self._job or self._disputed)
+
+    def thin(self) -> tuple[Thinning, Floats]:
+        """As `Atlas.thin`."""
+        thinning, offsets = self.atlas.thin()
+        self._gate.note_thinning(thinning)
+        self._smoothed = thinning.tie(self._smoothed)
+        self._changed = self._changed and thinning.node(self._changed)
+        return thinning, offsets
 
     def finish(self) -> None:
         """Smooth until nothing is left to smooth."""

@@ -16,6 +16,7 @@ from .local import LocalFilter
 from .smoother import PoseGraph
 from .trail import Trail
 
+MOST_STEPS = 1_000_000  # a day at 10 Hz
 ANYWHERE = np.diag([100.0, 100.0, np.pi]) ** 2  # the covariance of a robot that may have been carried off
 
 
@@ -41,13 +42,16 @@ class PoseEstimator:
     """FastSLAM carries the pose from node to node, and the smoothed graph of nodes holds it in the map.
 
     With `background`, smoothing is done by a child process and `update` never waits for it; call `close` afterwards.
+    The path keeps every frame up to `most_steps`, and then evenly spaced ones: at least half that many.
     """
 
-    def __init__(self, settings: PoseSettings, graph: Graph, background: bool = False) -> None:
+    def __init__(
+        self, settings: PoseSettings, graph: Graph, background: bool = False, most_steps: int = MOST_STEPS
+    ) -> None:
         self._settings = settings
         self._backend = Backend(graph, background)
         self._network, self._atlas = self._backend.network, self._backend.atlas
-        self._trail = Trail()
+        self._trail = Trail(most_steps)
         self._filter: LocalFilter | None = None
         self._head: Floats = np.zeros(3)  # the head node's pose in the filter's frame
         self._wheels: Floats = np.zeros(3)  # the uncorrected path so far, unbroken by sessions
@@ -75,6 +79,8 @@ class PoseEstimator:
         if closure:
             backend.add_closure(closure)
         backend.work()
+        if backend.is_full:
+            self._thin()
 
         self._trail.add_step(tracks.stamp, network.head, self._offset(tracks, local), self._uncorrected(tracks))
         # The detector says `lost` before it has weighed this frame's closure.
@@ -169,6 +175,11 @@ class PoseEstimator:
     def _add_node(self, tracks: Tracks, local: LocalFilter) -> None:
         self._backend.add_node(tracks, planar.between(self._head, local.pose), tracks.odometry)
         self._head = local.pose
+
+    def _thin(self) -> None:
+        thinning, offsets = self._backend.thin()
+        self._trail.bequeath(thinning.numbers, offsets)
+        self._hinted = self._hinted and int(thinning.numbers[self._hinted])
 
     def _take_hint(self, tracks: Tracks, local: LocalFilter, pose: Floats, covariance: Floats) -> None:
         """The stored map never moves for a hint: a robot that is in it, but elsewhere, is cut loose and put there."""

@@ -8,21 +8,38 @@ from ..motion.table import Table
 
 STEP = np.dtype([("stamp", "i8"), ("node", "i8"), ("offset", "f8", 3), ("odometry", "f8", 3)])
 POINT = np.dtype([("node", "i8"), ("position", "f4", 3)])
-MOST_STEPS = 1_000_000  # a day at 10 Hz; beyond this, every second step is forgotten
 
 
 class Trail:
-    def __init__(self) -> None:
+    """Holds at most `most` steps: the latest, and every first, second, fourth or so on before it."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._spacing, self._count = most, 1, 0
         self._steps, self._points = Table(np.empty(0, STEP)), Table(np.empty(0, POINT))
 
     def add_step(self, stamp: int, node: int, offset: Floats, odometry: Floats) -> None:
-        if len(self._steps) >= MOST_STEPS:
-            self._steps = Table(self._steps.rows[::2].copy())
-        self._steps.append(stamp, node, offset, odometry)
+        steps = self._steps
+        if len(steps) >= self._most and (self._count - 1) % self._spacing == 0:
+            steps.keep((np.arange(len(steps)) % 2 == 0) | (np.arange(len(steps)) == len(steps) - 1))
+            self._spacing *= 2
+        if (self._count - 1) % self._spacing:  # the last step was held only as the latest
+            steps.rows[-1] = stamp, node, offset, odometry
+        else:
+            steps.append(stamp, node, offset, odometry)
+        self._count += 1
 
     def add_points(self, node: int, positions: Floats) -> None:
         for position in positions:
             self._points.append(node, position)
+
+    def bequeath(self, heirs: Integers, offsets: Floats) -> None:
+        """Hang everything on its node's heir, in whose frame that node is at its offset."""
+        steps, points = self._steps.rows, self._points.rows
+        steps["offset"] = planar.compose(offsets[steps["node"]], steps["offset"])
+        steps["node"], points["node"] = (
+            heirs[steps["node"]],
+            heirs[points["node"]],
+        )  # points hang on keyframes, which stay
 
     def path(self, nodes: Floats, limit: int | None) -> tuple[Integers, Floats]:
         """Stamps and poses, given the poses of the `nodes`."""
