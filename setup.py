@@ -54,7 +54,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"loop-closure = {NAME}.cli:main",
-            *(f"{program} = {NAME}.nodes.{module}:main" for program, module in NODES.items()),
+            *(f"{program} = {NAME}.nodes.programs:{function}" for program, function in NODES.items()),
         ]
     },
     zip_safe=False,

@@ -1,20 +1,23 @@
 """The three nodes, as processes, beside a simulated robot that publishes in real time.
 
-`python -m benchmarks ros` runs every part: `live` (5 minutes, on an idle machine), `rates`, and `soak` (30 minutes).
+`python -m benchmarks ros` runs every part, and needs an idle machine: `live` and `start` (a few minutes each), `rates`,
+and `soak` (30 minutes).
 The part `quick-soak` sends the same 30 minutes of frames as fast as they are answered.
 """
 
 import math
 import os
+import shutil
 import statistics
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
-from itertools import takewhile
+from itertools import starmap, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +35,7 @@ from .common import MissingData, table, yardstick
 
 ROOT = Path(__file__).parent.parent
 SIZE, LAPS, PARKED = (640, 480), 1.6, 20
-SOAK_MINUTES, SOAK_WINDOWS = 30, 6
+STARTS, SOAK_MINUTES, SOAK_WINDOWS = 20, 30, 6
 CLOSURES, ANSWERS = "loop_closure/closure", "loop_closure/probabilities"
 
 Event = Frame | Odometry
@@ -117,20 +120,39 @@ def spread(latencies: list[float]) -> str:
     return " / ".join(f"{value:.0f}" for value in np.percentile(latencies, (50, 99))) if latencies else "none"
 
 
-def start_up(events: list[Event]) -> float:
-    """Seconds from starting the three nodes, with the robot already publishing, to the first probabilities."""
+def start_up(events: list[Event], stored: Path | None) -> float:
+    """Seconds from starting the three nodes, beside a robot that is already running, to the first probabilities."""
     from rig import Robot
 
     with new_rig() as rig:
-        robot, began = Robot(rig, colour=True, wait=False), time.monotonic()
+        robot = Robot(rig, colour=True, wait=False)
+        parameters = {"map_file": shutil.copy(stored, rig.folder)} if stored else {}
+        rig.spin(1)  # a robot that is itself just starting announces itself more often
+        began = time.monotonic()
         for role in ("camera", "detector", "pose"):
-            rig.start(role)
+            rig.start(role, parameters)
         for event in events:
             rig.spin(began + (event.stamp - events[0].stamp) / SECOND - time.monotonic())
             robot.send(event)
             if robot.answers:
                 return time.monotonic() - began
     return math.inf
+
+
+def start() -> None:
+    events = list(Tour(seed=11, laps=0.2, rate=30, size=SIZE, small=True))
+
+    def row(name: str, stored: Path | None) -> tuple[object, ...]:
+        starts = [start_up(events, stored) for _ in range(STARTS)]
+        return name, statistics.median(starts), max(starts)
+
+    with tempfile.TemporaryDirectory() as folder:
+        stored = Path(folder, "map.db")
+        with Pipeline(Settings(), stored) as pipeline:  # which also compiles the kernels
+            deque(pipeline.run(Tour(seed=12, laps=2, rate=3)), maxlen=0)
+            places = len(pipeline.detector.graph().keyframes)
+        rows = starmap(row, [("New", None), (f"Stored, of {places} places", stored)])
+        table(f"Start to first result, {STARTS} starts each", ["Map", "Median, s", "Worst, s"], rows)
 
 
 def live() -> None:
@@ -175,8 +197,6 @@ def live() -> None:
             for name, found in rows
         ],
     )
-    starts = [start_up(driving) for _ in range(5)]
-    table("Start to first result, five starts", ["Median, s", "Worst, s"], [(statistics.median(starts), max(starts))])
 
 
 def warm_up(events: Iterable[Event]) -> None:
@@ -205,6 +225,8 @@ def rates() -> None:
 
 
 def soak(paced: bool = True) -> None:
+    from rig import displays
+
     warm_up(Tour(seed=11, laps=1.5, rate=3, small=True))
     tour = Tour(seed=12, laps=12, rate=10, size=SIZE)
     events, start = iter(tour), int(tour.stamps[0])
@@ -218,14 +240,17 @@ def soak(paced: bool = True) -> None:
                 found["rate"],
                 spread(found["answers"]),
                 10 * found["cpu"].sum() / found["rate"],
-                " + ".join(f"{megabytes(node.pid):.0f}" for node in run.nodes),
+                " + ".join(f"{megabytes(node.pid):.1f}" for node in run.nodes),
                 sum(file.stat().st_size for file in run.rig.folder.rglob("map.db*")) / 1e6,
                 len(found["closures"]),
             )
 
     with new_rig() as rig:
+        for kind, topic, qos in displays():
+            rig.node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
         table(
-            f"{SOAK_MINUTES} minutes of laps at {SIZE[0]}x{SIZE[1]} and 10 Hz{'' if paced else ', without pauses'}",
+            f"{SOAK_MINUTES} minutes of laps by a {SIZE[0]}x{SIZE[1]} camera at 10 Hz, with rviz's topics subscribed"
+            + ("" if paced else ", without pauses"),
             [
                 "Up to minute",
                 "Frames a second",
@@ -247,8 +272,8 @@ def main() -> None:
         os.execv(python, [python, "-c", "from benchmarks.ros import main; main()", *sys.argv[1:]])
     sys.path.insert(0, str(ROOT / "test/ros"))
     cv2.setNumThreads(1)
-    parts = {"live": live, "rates": rates, "soak": soak, "quick-soak": partial(soak, paced=False)}
-    for name in sys.argv[1:] or ("live", "rates", "soak"):
+    parts = {"live": live, "start": start, "rates": rates, "soak": soak, "quick-soak": partial(soak, paced=False)}
+    for name in sys.argv[1:] or ("live", "start", "rates", "soak"):
         if name not in parts:
             sys.exit(f"no part {name!r}; there are {', '.join(parts)}")
         parts[name]()

@@ -14,3 +14,9 @@ def resized(image: Bytes, width: int, height: int) -> Bytes:
     if image.shape != (down * height, across * width):
         image = np.asarray(cv2.resize(image, (across * width, down * height), interpolation=cv2.INTER_LINEAR), np.uint8)
     return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def shrunk(image: Bytes, scale: float) -> Bytes:
+    """The image at `scale`, if that makes it smaller."""
+    height, width = (max(round(side * min(scale, 1)), 1) for side in image.shape)
+    return resized(image, width, height)

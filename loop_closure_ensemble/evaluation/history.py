@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
 from ..arrays import Bytes, Floats
@@ -14,7 +13,8 @@ from ..detection import Hypothesis, Posterior
 from .metrics import Hypotheses, row_of
 
 if TYPE_CHECKING:
-    from ..pipeline import Step
+    from ..resizing import shrunk
+from ..pipeline import Step
 
 FAINTEST = 0.02  # a smaller probability would not show in a plot; it also bounds the places kept of a frame
 SPREAD = 8  # closures shown from all along the run: at most this many, and at least half
@@ -101,10 +101,7 @@ class History:
         self._closures += 1
         if not (due or weak):
             return
-        shrink = min(VIEW_SIDE / max(image.shape), 1)
-        size = max(round(image.shape[1] * shrink), 1), max(round(image.shape[0] * shrink), 1)
-        now = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
-        view = View(frame, best, now, self._thumbnail(best.keyframe))
+        view = View(frame, best, shrunk(image, VIEW_SIDE / max(image.shape)), self._thumbnail(best.keyframe))
         if weak:
             self._weakest = sorted([*others, view], key=lambda view: view.hypothesis.score)[:WEAKEST]
         if due:

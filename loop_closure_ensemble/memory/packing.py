@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Bytes, Floats, Records
 from ..graph import LANDMARK
+from ..resizing import shrunk
 from ..words.codebook import ENTRY, Bag
 
 WORD = np.dtype([("member", "u1"), ("word", "<u2"), ("count", "u1")])
@@ -93,10 +94,7 @@ def unpack_matrices(blobs: Sequence[bytes], size: int) -> Floats:
 
 
 def pack_thumbnail(image: Bytes) -> bytes:
-    shrink = min((THUMBNAIL_AREA / image.size) ** 0.5, 1)
-    size = max(round(image.shape[1] * shrink), 1), max(round(image.shape[0] * shrink), 1)
-    doubled = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
-    small = cv2.resize(doubled, size, interpolation=cv2.INTER_AREA)
+    small = shrunk(image, (THUMBNAIL_AREA / image.size) ** 0.5)
     return bytes(cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY))[1].tobytes())
 
 

@@ -15,7 +15,7 @@ from ..frame import Calibration, Frame
 from ..sources import messages, topics
 from . import names, outgoing
 from .inlet import Inlet
-from .node import LoopClosureNode, run
+from .node import LoopClosureNode
 from .qos import latched
 from .stamps import RateLimit, StampMender
 
@@ -125,7 +125,3 @@ class CameraNode(LoopClosureNode):
                 self._calibration = None
                 self.complain("calibration", f"Using camera.field_of_view, not {self._info.source}: {error}.")
         return self._calibration
-
-
-def main() -> int:
-    return run(CameraNode)

@@ -18,7 +18,7 @@ from ..settings import Settings
 from . import names
 from .inlet import SILENCE, Inlet
 from .link import ToPose
-from .node import LoopClosureNode, run
+from .node import LoopClosureNode
 from .results import Results, likeliest
 from .senses import Senses
 
@@ -174,7 +174,3 @@ class DetectorNode(LoopClosureNode):
             return Path(self.settings.ros.map_file).expanduser().absolute()
         home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
         return home / "loop_closure" / self.get_namespace().strip("/") / "map.db"
-
-
-def main() -> int:
-    return run(DetectorNode)

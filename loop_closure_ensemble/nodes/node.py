@@ -68,6 +68,12 @@ class LoopClosureNode(Node):
         while self.running:
             executor.spin_once()
 
+    def stop(self, number: int, _frame: object) -> None:
+        """A frame in hand is finished first, unless launch has lost patience. The map is safe either way."""
+        if number == signal.SIGTERM and not self.running:
+            os._exit(0)
+        self.running = False
+
     @property
     def lockstep(self) -> bool:
         """Whether our player is replaying, in which case every frame must be answered."""
@@ -130,15 +136,6 @@ class _RosLog(logging.Handler):
 def run(make: Callable[[], LoopClosureNode]) -> int:
     """Run a node until it ends or is interrupted. The user's mistakes give one line and exit status 2."""
     node: LoopClosureNode | None = None
-
-    def stop(number: int, _frame: object) -> None:
-        # A frame in hand is finished first, unless launch has lost patience. The map is safe either way.
-        if node is None or (number == signal.SIGTERM and not node.running):
-            os._exit(0)
-        node.running = False
-
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
     cv2.setNumThreads(1)
     keep_freed_memory()
     profiles = Path(__file__).with_name(f"fastdds_{DISTRIBUTION}.xml")
@@ -146,6 +143,8 @@ def run(make: Callable[[], LoopClosureNode]) -> int:
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make()
+        signal.signal(signal.SIGINT, node.stop)
+        signal.signal(signal.SIGTERM, node.stop)
         with node.resources:
             executor = SingleThreadedExecutor()
             executor.add_node(node)

@@ -23,7 +23,7 @@ from ..sources import messages, open_source
 from ..sources.bag_writer import BASE_FRAME, CAMERA_FRAME, ODOM_FRAME
 from . import names, outgoing
 from .inlet import SILENCE, Inlet
-from .node import LoopClosureNode, run
+from .node import LoopClosureNode
 from .qos import latched
 
 SETTLE = 0.3  # seconds for a topic's first message to arrive, so that what follows on others cannot overtake it
@@ -155,7 +155,3 @@ class Player(LoopClosureNode):
         if not self.running:
             raise _Interrupted
         self._spinner.spin_once(timeout)
-
-
-def main() -> int:
-    return run(Player)

@@ -19,7 +19,7 @@ from .broadcaster import Broadcaster
 from .drawing import PATH_POSES, Drawing, Scene
 from .inlet import SILENCE, Inlet
 from .link import ToDetector
-from .node import LoopClosureNode, run
+from .node import LoopClosureNode
 
 PARKED = 0.05  # metres and radians of odometry within which a robot without frames has not moved
 
@@ -137,7 +137,3 @@ class PoseNode(LoopClosureNode):
                 hint.pose, np.diag([0.25, 0.25, 0.07]) if hint.covariance is None else hint.covariance
             )
             self._hinted = True
-
-
-def main() -> int:
-    return run(PoseNode)

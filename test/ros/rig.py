@@ -12,14 +12,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rclpy
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseArray, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
+from nav_msgs.msg import Path as PathMessage
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification
+from visualization_msgs.msg import MarkerArray
 
 from loop_closure_ensemble.frame import Frame
 from loop_closure_ensemble.motion import Synchroniser
@@ -30,7 +34,28 @@ from loop_closure_ensemble.sources import messages
 
 PATIENCE = 90  # seconds; only a failing test waits this long
 BEST_EFFORT = qos_profile_sensor_data
+RVIZ = yaml.safe_load((Path(__file__).parents[2] / "config/loop_closure.rviz").read_text())["Visualization Manager"]
+DISPLAYED = {
+    "Image": Image,
+    "MarkerArray": MarkerArray,
+    "Path": PathMessage,
+    "PointCloud2": PointCloud2,
+    "PoseArray": PoseArray,
+    "PoseWithCovariance": PoseWithCovarianceStamped,
+}
 _rigs = itertools.count()
+
+
+def displays():
+    """The type, topic and QoS of everything that rviz subscribes to."""
+    for display in (display for display in RVIZ["Displays"] if "Topic" in display):
+        topic = display["Topic"]
+        qos = QoSProfile(
+            depth=topic["Depth"],
+            reliability=ReliabilityPolicy[topic["Reliability Policy"].upper().replace(" ", "_")],
+            durability=DurabilityPolicy[topic["Durability Policy"].upper().replace(" ", "_")],
+        )
+        yield DISPLAYED[display["Class"].partition("/")[2]], topic["Value"], qos
 
 
 def keep_local():
@@ -104,13 +129,13 @@ class Rig:
         self.nodes.append(rclpy.create_node(name, namespace=self.namespace, context=context))
         return self.nodes[-1]
 
-    def start(self, module, parameters=None, remap=None, arguments=()):
-        code = f"import sys; from loop_closure_ensemble.nodes.{module} import main; sys.exit(main())"
+    def start(self, role, parameters=None, remap=None, arguments=()):
+        code = f"import sys; from loop_closure_ensemble.nodes import programs; sys.exit(programs.{role}())"
         command = [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={self.namespace}", *map(str, arguments)]
         for flag, pairs in (("-p", parameters), ("-r", remap)):
             for name, value in (pairs or {}).items():
                 command += [flag, f"{name}:={value}"]
-        log = self.folder / f"{module}{len(self.processes)}.log"
+        log = self.folder / f"{role}{len(self.processes)}.log"
         self.processes.append(Process(command, log, os.environ | {"ROS_HOME": str(self.folder)}))
         return self.processes[-1]
 

@@ -9,11 +9,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-import yaml
-from geometry_msgs.msg import PoseArray, PoseWithCovarianceStamped
-from nav_msgs.msg import Path as PathMessage
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image, PointCloud2
+from rig import RVIZ, displays
+from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
 from loop_closure_ensemble.settings.loading import fields, load_settings
@@ -21,14 +18,6 @@ from loop_closure_ensemble.settings.loading import fields, load_settings
 ROOT = Path(__file__).parents[2]
 PACKAGE = "loop_closure_ensemble"
 LAUNCH_FILES = sorted(ROOT.glob("launch/*.xml"))
-DISPLAYED = {
-    "Image": Image,
-    "MarkerArray": MarkerArray,
-    "Path": PathMessage,
-    "PointCloud2": PointCloud2,
-    "PoseArray": PoseArray,
-    "PoseWithCovariance": PoseWithCovarianceStamped,
-}
 
 
 @pytest.fixture(scope="module")
@@ -85,16 +74,7 @@ def test_package_xml_declares_every_ros_package_that_the_nodes_import():
 
 
 def test_every_topic_that_rviz_shows_or_launch_remaps_is_live(rig, offline):
-    config = yaml.safe_load((ROOT / "config/loop_closure.rviz").read_text())["Visualization Manager"]
-    shown = {}
-    for display in (display for display in config["Displays"] if "Topic" in display):
-        topic = display["Topic"]
-        qos = QoSProfile(
-            depth=topic["Depth"],
-            reliability=ReliabilityPolicy[topic["Reliability Policy"].upper().replace(" ", "_")],
-            durability=DurabilityPolicy[topic["Durability Policy"].upper().replace(" ", "_")],
-        )
-        shown[topic["Value"]] = rig.listen(DISPLAYED[display["Class"].partition("/")[2]], topic["Value"], qos)
+    shown = {topic: rig.listen(kind, topic, qos) for kind, topic, qos in displays()}
     rig.start_all({"memory.working_size": 25})
     player = rig.start("player", {"player.source": offline.bag})
     rig.until(lambda: player.poll() == 0 and all(shown.values()))
@@ -105,10 +85,10 @@ def test_every_topic_that_rviz_shows_or_launch_remaps_is_live(rig, offline):
     rig.until(lambda: drawn() >= {"working", "long_term", "closures", "belief", "state"}, patience=20)
     assert shown["loop_closure/landmarks"][-1].width > 100
     frames = {heard[-1].header.frame_id for heard in shown.values() if not isinstance(heard[-1], Image | MarkerArray)}
-    assert frames == {config["Global Options"]["Fixed Frame"]}
+    assert frames == {RVIZ["Global Options"]["Fixed Frame"]}
 
     remapped = {e.get("from") for file in LAUNCH_FILES for e in elements(file) if e.tag in ("remap", "set_remap")}
-    tools = {tool["Topic"]["Value"] for tool in config["Tools"] if "Topic" in tool}
+    tools = {tool["Topic"]["Value"] for tool in RVIZ["Tools"] if "Topic" in tool}
     for topic in remapped - {"/tf", "/tf_static"} | tools:
         listeners = rig.node.get_subscriptions_info_by_topic(f"{rig.namespace}/{topic}")
         assert any(listener.node_name.startswith("loop_closure_") for listener in listeners), topic
