@@ -98,6 +98,14 @@ def new_rig() -> Iterator[Any]:
         yield rig
 
 
+def watch(rig: Any) -> None:
+    """Subscribe as rviz does, so that the nodes draw everything."""
+    from rig import displays
+
+    for kind, topic, qos in displays():
+        rig.node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
+
+
 def family(pid: int) -> list[int]:
     """A process and its descendants."""
     children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
@@ -164,8 +172,11 @@ def live() -> None:
     warm_up(driving)
 
     rows = []
-    for name, parameters in (("Rate limit off", {"camera.max_rate": 0}), ("Defaults", {})):
+    runs = ("Rate limit off", {"camera.max_rate": 0}, False), ("Defaults", {}, False), ("Defaults, watched", {}, True)
+    for name, parameters, watched in runs:
         with new_rig() as rig:
+            if watched:
+                watch(rig)
             run = Run(rig, parameters)
             run.play(driving[:120])
             rows.append((f"{name}, 0.26 m/s", run.measure(driving[120:])))
@@ -225,10 +236,9 @@ def rates() -> None:
 
 
 def soak(paced: bool = True) -> None:
-    from rig import displays
-
     warm_up(Tour(seed=11, laps=1.5, rate=3, small=True))
-    tour = Tour(seed=12, laps=12, rate=10, size=SIZE)
+    rate = 10 if paced else Settings().camera.max_rate  # without pauses, every frame must be answered
+    tour = Tour(seed=12, laps=12, rate=rate, size=SIZE)
     events, start = iter(tour), int(tour.stamps[0])
 
     def rows(run: Run) -> Iterator[tuple[object, ...]]:
@@ -246,10 +256,9 @@ def soak(paced: bool = True) -> None:
             )
 
     with new_rig() as rig:
-        for kind, topic, qos in displays():
-            rig.node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
+        watch(rig)
         table(
-            f"{SOAK_MINUTES} minutes of laps by a {SIZE[0]}x{SIZE[1]} camera at 10 Hz, with rviz's topics subscribed"
+            f"{SOAK_MINUTES} minutes of laps by a {SIZE[0]}x{SIZE[1]} camera at {rate} Hz, watched as by rviz"
             + ("" if paced else ", without pauses"),
             [
                 "Up to minute",

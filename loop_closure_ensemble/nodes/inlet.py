@@ -7,7 +7,6 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
 from .qos import SubscriptionEventCallbacks
 
@@ -22,8 +21,8 @@ def type_name(kind: type) -> str:
 class Inlet(ReentrantCallbackGroup):
     """Messages of one of `kinds`, which wait until they are taken.
 
-    While `awake`, each arrival calls `wake`. Otherwise the executor does not see the topic at all: waking it costs
-    more than reading a message, so fast topics are left to queue, `depth` deep, until they are needed.
+    While `awake`, an arrival makes the node's `Loop` call `wake`, which must take it. Waking costs more than reading a
+    message, so fast topics are left to queue, `depth` deep, until they are needed. The executor never sees the topic.
     While `lossy`, it is best-effort whatever is offered, as one lost message holds up a reliable stream for seconds.
     `lost` counts the messages that the queue or the network dropped, where the middleware numbers them.
     """
@@ -41,22 +40,21 @@ class Inlet(ReentrantCallbackGroup):
     ) -> None:
         super().__init__()
         self.topic: str = node.resolve_topic_name(topic)
-        self.awake = wake is not None
+        self.wake, self.awake = wake, True
         self.heard: float | None = None
         self.lossy, self.lost = lossy, 0
-        self._node, self._wake, self._depth, self._latched, self._raw = node, wake, depth, latched, raw
+        self._node, self._depth, self._latched, self._raw = node, depth, latched, raw
         self._kinds = {type_name(kind): kind for kind in kinds}
         self._born = time.monotonic()
         self._number: int | None = None
-        self._arrived: list[Any] = []
         self._subscribe(self.topic, kinds[0], reliable=not lossy)
 
     def can_execute(self, _entity: object) -> bool:
-        return self.awake
+        return False
 
     def take(self) -> list[Any]:
         """The messages that have arrived since the last call, oldest first."""
-        messages, self._arrived = self._arrived, []
+        messages: list[Any] = []
         subscription = self._subscription
         with subscription.handle:
             while len(messages) <= self._depth and (
@@ -135,17 +133,9 @@ class Inlet(ReentrantCallbackGroup):
             durability=DurabilityPolicy.TRANSIENT_LOCAL if self._latched else DurabilityPolicy.VOLATILE,
         )
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        # Only from Iron on is a callback told a message's number.
-        callback = self._on_message if hasattr(Subscription, "CallbackType") else lambda m: self._on_message(m, {})
         self._subscription = self._node.create_subscription(
-            kind, topic, callback, qos, callback_group=self, event_callbacks=quiet, raw=self._raw
+            kind, topic, lambda _: None, qos, callback_group=self, event_callbacks=quiet, raw=self._raw
         )
-
-    def _on_message(self, message: Any, info: dict[str, Any]) -> None:
-        self._count(info)
-        self._arrived.append(message)
-        if self._wake:
-            self._wake()
 
     def _count(self, info: dict[str, Any]) -> None:
         number = info.get("publication_sequence_number")

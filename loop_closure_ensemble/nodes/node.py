@@ -14,8 +14,6 @@ from typing import Any
 import cv2
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
@@ -25,6 +23,7 @@ from ..errors import LoopClosureError
 from ..heap import keep_freed_memory
 from ..settings import Settings
 from . import names, parameters
+from .loop import Loop
 from .qos import DISTRIBUTION, PublisherEventCallbacks
 
 TICK = 0.25  # seconds between a node's chores
@@ -46,7 +45,9 @@ class LoopClosureNode(Node):
         self._ticks = 0
         self._reported = time.monotonic(), 0
         self._diagnostics = self.advertise(DiagnosticArray, "/diagnostics", 5)
-        self.every(TICK, self._on_tick)
+        self._lockstep = self.resolve_topic_name(names.LOCKSTEP)
+        self.loop = Loop(self)
+        self.loop.after(TICK, self._on_tick)
         logging.getLogger(__name__.partition(".")[0]).addHandler(_RosLog(self))
 
     def reads(self, setting: str) -> bool:
@@ -64,9 +65,9 @@ class LoopClosureNode(Node):
         """Values to add to the diagnostics."""
         return {}
 
-    def spin(self, executor: SingleThreadedExecutor) -> None:
+    def spin(self) -> None:
         while self.running:
-            executor.spin_once()
+            self.loop.once()
 
     def stop(self, number: int, _frame: object) -> None:
         """A frame in hand is finished first, unless launch has lost patience. The map is safe either way."""
@@ -77,15 +78,12 @@ class LoopClosureNode(Node):
     @property
     def lockstep(self) -> bool:
         """Whether our player is replaying, in which case every frame must be answered."""
-        return bool(self.count_publishers(names.LOCKSTEP))
+        return bool(self.handle.get_count_publishers(self._lockstep))
 
     def advertise(self, kind: type, topic: str, qos: QoSProfile | int) -> Publisher:
         return self.create_publisher(
             kind, topic, qos, event_callbacks=PublisherEventCallbacks(use_default_callbacks=False)
         )
-
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
-        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def complain(self, subject: str, problem: str | None, remind: bool = True) -> None:
         """Log a problem and show it in the diagnostics, until it is cleared by None."""
@@ -99,6 +97,7 @@ class LoopClosureNode(Node):
         self.problems[subject] = problem
 
     def _on_tick(self) -> None:
+        self.loop.after(TICK, self._on_tick)
         self.tick()
         self._ticks += 1
         if self._ticks % REPORT_TICKS == 0:
@@ -146,9 +145,7 @@ def run(make: Callable[[], LoopClosureNode]) -> int:
         signal.signal(signal.SIGINT, node.stop)
         signal.signal(signal.SIGTERM, node.stop)
         with node.resources:
-            executor = SingleThreadedExecutor()
-            executor.add_node(node)
-            node.spin(executor)
+            node.spin()
     except LoopClosureError as error:
         (node.get_logger() if node else rclpy.logging.get_logger("loop_closure")).fatal(str(error))
         return 2

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import nav_msgs.msg
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
@@ -23,7 +22,7 @@ from ..sources import messages, open_source
 from ..sources.bag_writer import BASE_FRAME, CAMERA_FRAME, ODOM_FRAME
 from . import names, outgoing
 from .inlet import SILENCE, Inlet
-from .node import LoopClosureNode
+from .node import TICK, LoopClosureNode
 from .qos import latched
 
 SETTLE = 0.3  # seconds for a topic's first message to arrive, so that what follows on others cannot overtake it
@@ -65,8 +64,7 @@ class Player(LoopClosureNode):
     def status(self) -> dict[str, Any]:
         return {"of": self._source.frames}
 
-    def spin(self, executor: SingleThreadedExecutor) -> None:
-        self._spinner = executor
+    def spin(self) -> None:
         try:
             self._play()
         except _Interrupted:
@@ -146,12 +144,12 @@ class Player(LoopClosureNode):
     def _wait(self, done: Callable[[], bool], what: str) -> None:
         began = time.monotonic()
         while not done():
-            self._spin_once(None)
+            self._spin_once(TICK)
             if time.monotonic() - began > SILENCE:
                 self.complain("waiting", f"Waiting for {what}.")
         self.complain("waiting", None)
 
-    def _spin_once(self, timeout: float | None) -> None:
+    def _spin_once(self, timeout: float) -> None:
         if not self.running:
             raise _Interrupted
-        self._spinner.spin_once(timeout)
+        self.loop.once(timeout)

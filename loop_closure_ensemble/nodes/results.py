@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 from vision_msgs.msg import Classification, Detection3D
 
 from ..arrays import Bytes, Integers
@@ -13,6 +14,10 @@ from . import names, outgoing, pictures
 from .node import LoopClosureNode
 from .qos import latched
 from .wire import LIKELIEST
+
+# Seconds. The pictures overrun Fast DDS's 512 KB of shared memory, and a closure still waiting there would be lost
+# until the next heartbeat.
+PICTURE_DELAY = 0.01
 
 
 def likeliest(posterior: Posterior) -> Integers:
@@ -31,7 +36,7 @@ class Results:
     """Builds a message only for a topic that has a subscriber. `thumbnail` gives a keyframe's picture."""
 
     def __init__(self, node: LoopClosureNode, thumbnail: Callable[[int], Bytes]) -> None:
-        self._thumbnail = thumbnail
+        self._loop, self._thumbnail = node.loop, thumbnail
         self._closures = node.advertise(Detection3D, "loop_closure/closure", 100)
         self._names = node.advertise(Classification, "loop_closure/named_place", 10)
         self._matches = node.advertise(Image, "loop_closure/matches", 1)
@@ -42,6 +47,7 @@ class Results:
             for name in node.settings.descriptors
         }
         self._members[ENSEMBLE] = node.advertise(Classification, names.PROBABILITIES, 100)
+        self._undrawn: dict[Publisher, tuple[Header, Callable[[], Bytes]]] = {}
         self.state: Localisation | None = None
 
     @property
@@ -65,9 +71,18 @@ class Results:
                 publisher.publish(outgoing.classification(header, _scores(detection.posteriors.get(name))))
         if self._view.get_subscription_count():
             scores = _scores(detection.posteriors.get(ENSEMBLE))
-            self._view.publish(outgoing.image(header, pictures.view(image, detection, scores)))
+            self._draw_soon(self._view, header, lambda: pictures.view(image, detection, scores))
         found = detection.hypothesis
         if detection.closure and found and self._matches.get_subscription_count():
-            self._matches.publish(
-                outgoing.image(header, pictures.matches(image, self._thumbnail(found.keyframe), found))
+            self._draw_soon(
+                self._matches, header, lambda: pictures.matches(image, self._thumbnail(found.keyframe), found)
             )
+
+    def _draw_soon(self, publisher: Publisher, header: Header, draw: Callable[[], Bytes]) -> None:
+        self._loop.after(PICTURE_DELAY, self._draw)
+        self._undrawn[publisher] = header, draw
+
+    def _draw(self) -> None:
+        while self._undrawn:
+            publisher, (header, draw) = self._undrawn.popitem()
+            publisher.publish(outgoing.image(header, draw()))
