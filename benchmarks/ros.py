@@ -34,7 +34,7 @@ from loop_closure_ensemble.sources.messages import stamp_of
 from .common import MissingData, table, yardstick
 
 ROOT = Path(__file__).parent.parent
-SIZE, LAPS, PARKED = (640, 480), 1.6, 20
+SIZE, LAPS, PARKED = (640, 480), 1.6, 45
 STARTS, SOAK_MINUTES, SOAK_WINDOWS = 20, 30, 6
 CLOSURES, ANSWERS = "loop_closure/closure", "loop_closure/probabilities"
 

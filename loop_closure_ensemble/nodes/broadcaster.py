@@ -17,8 +17,8 @@ from .inlet import Inlet
 from .node import LoopClosureNode
 from .stamps import REWIND
 
-PERIOD = 0.05  # seconds
-AHEAD = SECOND // 4  # so that a lookup at the present never has to wait
+PERIOD = 0.1  # seconds: corrections come no faster than frames
+AHEAD = 3 * SECOND // 10  # so that a lookup at the present never has to wait
 LISTEN = 1.5  # seconds spent listening for another publisher before the first word
 
 # These publish only once they have a pose of their own, so they are known by name too.

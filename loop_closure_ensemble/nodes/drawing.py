@@ -22,7 +22,7 @@ from .qos import latched
 
 PERIOD = 1.0  # seconds between drawings, at least
 DUTY = 0.05  # the most of its time that the node spends drawing
-PATH_POSES, PARTICLES, PLACES, EDGES, LANDMARKS = 1000, 100, 2000, 500, 50_000  # more than these are thinned
+PATH_POSES, PARTICLES, PLACES, EDGES, LANDMARKS = 1000, 100, 2000, 500, 20_000  # more than these are thinned
 
 TIER_COLOURS = {"short_term": (1.0, 0.85, 0.1), "working": (0.2, 0.6, 1.0), "long_term": (0.55, 0.55, 0.6)}
 CLOSURE_COLOUR, BELIEF_COLOUR, TEXT_COLOUR = (1.0, 0.2, 0.8), (1.0, 1.0, 1.0, 0.45), (1.0, 1.0, 1.0)

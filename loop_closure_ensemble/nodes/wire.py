@@ -6,6 +6,7 @@ A message is JSON followed by the bytes of its arrays. Only the records named he
 import json
 import math
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,7 @@ _RECORDS: dict[str, type] = {
     record.__name__: record
     for record in (Snapshot, Step, Tiers, Request, Reply, Closure, Correction, Graph, Keyframe, Link, Tracks)
 }
+_described = cache(dtype_to_descr)
 
 
 def encode(record: object) -> bytes:
@@ -80,7 +82,7 @@ def encode(record: object) -> bytes:
         if isinstance(value, np.ndarray):
             start = len(arrays)
             arrays.extend(value.tobytes())
-            return {"": "array", "type": dtype_to_descr(value.dtype), "shape": value.shape, "start": start}
+            return {"": "array", "type": _described(value.dtype), "shape": value.shape, "start": start}
         if is_dataclass(value):
             return {"": type(value).__name__} | {field.name: getattr(value, field.name) for field in fields(value)}
         return value.item()
