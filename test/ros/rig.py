@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -116,8 +117,9 @@ class Rig:
             try:
                 process.wait(10)
             except subprocess.TimeoutExpired:
-                process.kill()
+                process.send_signal(signal.SIGABRT)  # which writes its stack to the log
                 process.wait()
+                warnings.warn(f"{process.log_file.stem} did not stop on Ctrl-C:\n{process.log}", stacklevel=2)
         for node in self.nodes:
             node.destroy_node()
             rclpy.shutdown(context=node.context)
@@ -131,7 +133,16 @@ class Rig:
 
     def start(self, role, parameters=None, remap=None, arguments=()):
         code = f"import sys; from loop_closure_ensemble.nodes import programs; sys.exit(programs.{role}())"
-        command = [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={self.namespace}", *map(str, arguments)]
+        command = [
+            sys.executable,
+            "-Xfaulthandler",
+            "-c",
+            code,
+            "--ros-args",
+            "-r",
+            f"__ns:={self.namespace}",
+            *map(str, arguments),
+        ]
         for flag, pairs in (("-p", parameters), ("-r", remap)):
             for name, value in (pairs or {}).items():
                 command += [flag, f"{name}:={value}"]
