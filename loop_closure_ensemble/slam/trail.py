@@ -36,10 +36,8 @@ class Trail:
         """Hang everything on its node's heir, in whose frame that node is at its offset."""
         steps, points = self._steps.rows, self._points.rows
         steps["offset"] = planar.compose(offsets[steps["node"]], steps["offset"])
-        steps["node"], points["node"] = (
-            heirs[steps["node"]],
-            heirs[points["node"]],
-        )  # points hang on keyframes, which stay
+        steps["node"] = heirs[steps["node"]]
+        points["node"] = heirs[points["node"]]  # these hang on keyframes, which stay
 
     def path(self, nodes: Floats, limit: int | None) -> tuple[Integers, Floats]:
         """Stamps and poses, given the poses of the `nodes`."""

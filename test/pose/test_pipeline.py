@@ -7,9 +7,11 @@ import numpy as np
 from benchmarks.pose_logs import aligned_error
 from loop_closure_ensemble import planar
 from loop_closure_ensemble.frame import Odometry
+from loop_closure_ensemble.motion import network
 from loop_closure_ensemble.pipeline import Pipeline
 from loop_closure_ensemble.settings import Settings
 from loop_closure_ensemble.simulation import Tour
+from loop_closure_ensemble.slam import backend
 
 
 def drive(tour, path):
@@ -46,6 +48,20 @@ def test_a_tour_is_corrected_and_a_second_visit_with_another_camera_joins_its_ma
     joined = next(n for n, step in enumerate(steps) if step.detection.closure)
     assert [step.estimate.anchored for step in steps] == [n >= joined for n in range(len(steps))]
     assert np.median(misses(steps, visit, truth[0])[joined:]) < 0.12
+
+
+def test_lap_after_lap_closes_its_loops_while_the_graph_is_thinned(tmp_path, monkeypatch):
+    for module in (network, backend):
+        monkeypatch.setattr(module, "RECENT", 60)
+    monkeypatch.setattr(network, "BATCH", 10)
+    tour = Tour(2, laps=6, rate=2, small=True)
+    steps, estimator = drive(tour, tmp_path / "map.db")
+    last = steps[-len(steps) // 6 :]
+    assert np.mean([step.detection.closure is not None for step in last]) > 0.9
+    assert misses(steps, tour, tour.poses[0])[-len(last) :].max() < 0.2
+    assert aligned_error(estimator.path()[1], tour.truth(tour.stamps)) < 0.06
+    visits = len({step.detection.tracks.drift // network.SPACING for step in steps if step.detection.closure})
+    assert len(estimator.pose_graph().poses) - len(estimator.keyframes()[0]) < 0.8 * visits
 
 
 def test_a_kidnapped_robot_never_presents_its_old_pose_and_finds_itself(tmp_path):

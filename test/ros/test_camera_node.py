@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from rig import BEST_EFFORT, Rig
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import String
 
@@ -111,6 +112,19 @@ def test_zero_or_frozen_stamps_become_rising_ones(camera, stamp):
     stamps = [stamp_of(answer(camera, camera.images, raw(stamp))) for _ in range(4)]
     assert stamps[0] > 0
     assert (np.diff(stamps) > 0).all()
+
+
+def test_with_simulated_time_unstamped_images_get_the_bag_s_clock(rig):
+    connect(rig, use_sim_time=True)
+    clock, images = rig.publisher(Clock, "/clock"), rig.publisher(Image, "image")
+    rig.spin(1)  # for the node to fit itself to the publisher
+
+    def restamped():
+        clock.publish(Clock(clock=outgoing.header(5000 * SECOND, "").stamp))
+        rig.spin(0.2)
+        return stamp_of(answer(rig, images, raw(0)))
+
+    rig.until(lambda: 5000 * SECOND <= restamped() < 5100 * SECOND)
 
 
 def test_a_camera_may_stop_and_return_with_another_qos_type_or_transport(rig):
