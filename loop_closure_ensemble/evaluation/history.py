@@ -10,11 +10,11 @@ import numpy as np
 
 from ..arrays import Bytes, Floats
 from ..detection import Hypothesis, Posterior
+from ..resizing import shrunk
 from .metrics import Hypotheses, row_of
 
 if TYPE_CHECKING:
-    from ..resizing import shrunk
-from ..pipeline import Step
+    from ..pipeline import Step
 
 FAINTEST = 0.02  # a smaller probability would not show in a plot; it also bounds the places kept of a frame
 SPREAD = 8  # closures shown from all along the run: at most this many, and at least half
