@@ -253,6 +253,7 @@ def soak(paced: bool = True) -> None:
                 " + ".join(f"{megabytes(node.pid):.1f}" for node in run.nodes),
                 sum(file.stat().st_size for file in run.rig.folder.rglob("map.db*")) / 1e6,
                 len(found["closures"]),
+                " + ".join(run.rig.status(role)["dropped"] for role in ("camera", "detector", "pose")),
             )
 
     with new_rig() as rig:
@@ -268,6 +269,7 @@ def soak(paced: bool = True) -> None:
                 "MB: camera + detector + pose",
                 "Map, MB",
                 "Closures",
+                "Dropped so far: camera + detector + pose",
             ],
             rows(Run(rig, {}, paced)),
         )
