@@ -82,6 +82,7 @@ class Run:
             "cpu": 100 * used / seconds,
             "closures": self._latencies(CLOSURES),
             "answers": self._latencies(ANSWERS),
+            "camera gap": 1000 * np.diff([moment for moment in self.sent.values() if moment >= began]).max(initial=0),
             "tf gap": 1000 * np.diff(self.rig.times["tf"]).max(initial=0),
         }
 
@@ -254,6 +255,7 @@ def soak(paced: bool = True) -> None:
                 sum(file.stat().st_size for file in run.rig.folder.rglob("map.db*")) / 1e6,
                 len(found["closures"]),
                 " + ".join(run.rig.status(role)["dropped"] for role in ("camera", "detector", "pose")),
+                found["camera gap"],
             )
 
     with new_rig() as rig:
@@ -270,6 +272,7 @@ def soak(paced: bool = True) -> None:
                 "Map, MB",
                 "Closures",
                 "Dropped so far: camera + detector + pose",
+                "Longest pause of the simulated camera, ms",
             ],
             rows(Run(rig, {}, paced)),
         )
