@@ -103,7 +103,7 @@ class Gate:
         if len(since) > OUTNUMBERED * len(self.rivals):
             return Verdict(False)
         live = self._network.ties.rows["live"]
-        suspects = {tie: other for tie in since if live[tie] and (other := self._network.closures[tie])}
+        suspects = {tie: other for tie in since if live[tie] and (other := self._network.closure(tie))}
         if suspects and self.rival_travel > OUTLAST * _travel(list(suspects.values())) + AT_LEAST:
             return self._try(closure, list(suspects))
         return Verdict(False)

@@ -2,7 +2,6 @@
 
 import heapq
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -44,6 +43,20 @@ TIE = np.dtype(
     align=True,
 )
 
+# The fields of a `Closure`, in order, in a sixth of the memory. A cut has a blank one.
+CLOSURE = np.dtype(
+    [
+        ("session", "i8"),
+        ("stamp", "i8"),
+        ("odometry", "f8", 3),
+        ("keyframe", "i8"),
+        ("probability", "f8"),
+        ("pose", "f8", 3),
+        ("covariance", "f8", (3, 3)),
+        ("drift", "f8"),
+    ]
+)
+
 # Closures within this much drift share a node, and count as one: they see the same landmarks from the same side.
 SPACING = 0.6
 RECENT = 2000  # closures that are all held, so that each can be retracted
@@ -63,11 +76,12 @@ class Route:
 
 
 class Network:
-    """Nodes are in order of time, and the last is the head. `closures` has each tie's closure, if there is one."""
+    """Nodes are in order of time, and the last is the head."""
 
     def __init__(self, graph: Graph) -> None:
         known = set(graph.keyframes.tolist()) if graph.closures else set()
-        closures = sorted((c for c in graph.closures if c.keyframe in known), key=lambda c: (c.session, c.stamp))
+        closures = _records([closure for closure in graph.closures if closure.keyframe in known])
+        closures = closures[np.lexsort((closures["stamp"], closures["session"]))]
         moments = _moments(graph, closures)
         order = np.lexsort((moments["stamp"], moments["session"]))
         moments = moments[order]
@@ -83,7 +97,7 @@ class Network:
         after_cuts = _follow_links(nodes, graph.links, np.flatnonzero(continues & ~nodes["linked"][1:]) + 1)
         self.nodes, self._stored = Table(nodes), len(nodes)
         self.ties = Table(np.concatenate([self._cuts(after_cuts), self._tied(closures, owners[stored:])]))
-        self.closures: list[Closure | None] = [*[None] * len(after_cuts), *closures]
+        self._closures = Table(np.concatenate([np.zeros(len(after_cuts), CLOSURE), closures]))
         self._full = len(self.ties) + RECENT + BATCH
 
     @property
@@ -128,7 +142,7 @@ class Network:
         metric = now.metric or now.drift == 0
         self.nodes.append(now.session, now.stamp, now.odometry, now.drift, step if continues else 0, -1, metric, linked)
         if continues and not linked:
-            self._append(self._cuts(np.array([self.head])), None)
+            self._append(self._cuts(np.array([self.head])), np.zeros(1, CLOSURE))
 
     def name(self, keyframe: int) -> None:
         """Note that the head was stored as a keyframe."""
@@ -136,10 +150,16 @@ class Network:
 
     def tie(self, closure: Closure) -> Records:
         """The tie (1,) between a closure's keyframe and the head, not yet added."""
-        return self._tied([closure], np.array([self.head]))
+        return self._tied(_records([closure]), np.array([self.head]))
 
     def add_closure(self, closure: Closure) -> int:
-        return self._append(self.tie(closure), closure)
+        return self._append(self.tie(closure), _records([closure]))
+
+    def closure(self, tie: int) -> Closure | None:
+        """What a tie rests on, unless it is a cut."""
+        if self.ties.rows["cut"][tie]:
+            return None
+        return Closure(*self._closures.rows[[tie]].item())
 
     def thin(self, poses: Floats) -> surplus.Thinning:
         """Drop the surplus nodes and ties, and number the rest afresh, so that size follows area and not time.
@@ -154,7 +174,7 @@ class Network:
         ties["first"], ties["second"] = numbers[ties["first"]], numbers[ties["second"]]
         self.nodes.keep(thinning.nodes)
         self.ties.keep(thinning.ties)
-        self.closures = list(compress(self.closures, thinning.ties.tolist()))
+        self._closures.keep(thinning.ties)
         self.node_of.update(zip(self.node_of, numbers[list(self.node_of.values())].tolist(), strict=True))
         self._full = len(self.ties) + BATCH
         return thinning
@@ -170,12 +190,10 @@ class Network:
         return np.sort(live[np.unique(kinds, return_index=True)[1]])
 
     def find(self, closure: Closure) -> int | None:
-        """The tie of a closure, searching from the newest."""
-        for index in range(len(self.closures) - 1, -1, -1):
-            other = self.closures[index]
-            if other and (other.session, other.stamp) == (closure.session, closure.stamp):
-                return index
-        return None
+        """The newest tie of a closure."""
+        held, cut = self._closures.rows, self.ties.rows["cut"]
+        ties = np.flatnonzero((held["stamp"] == closure.stamp) & (held["session"] == closure.session) & ~cut)
+        return int(ties[-1]) if len(ties) else None
 
     def link_covariances(self, nodes: Integers) -> Floats:
         """The covariance of the step to each of `nodes`."""
@@ -200,26 +218,25 @@ class Network:
         swings = planar.lever(poses[-1] - poses[1:]) @ planar.rotation(poses[:-1, 2])
         return Route(poses[-1], planar.carry(swings, noises).sum(axis=0), crossed.tolist())
 
-    def _append(self, ties: Records, closure: Closure | None) -> int:
-        self.closures.append(closure)
+    def _append(self, ties: Records, closures: Records) -> int:
+        self._closures.append(*closures[0])
         return self.ties.append(*ties[0])
 
     def _cuts(self, nodes: Integers) -> Records:
         return _ties(nodes - 1, nodes, self.nodes.rows["step"][nodes], self.link_covariances(nodes), cut=True)
 
-    def _tied(self, closures: list[Closure], owners: Integers) -> Records:
+    def _tied(self, closures: Records, owners: Integers) -> Records:
         """Carry each closure back along odometry to the node that owns it."""
         nodes = self.nodes.rows[owners]
-        back = planar.between(np.array([c.odometry for c in closures]).reshape(-1, 3), nodes["odometry"])
-        poses, covariances = planar.compose_uncertain(
-            np.array([c.pose for c in closures]).reshape(-1, 3),
-            np.array([c.covariance for c in closures]).reshape(-1, 3, 3),
-            back,
-            drift.covariance(back, np.array([c.drift for c in closures]) - nodes["drift"]),
-        )
-        return _ties(
-            np.array([self.node_of[c.keyframe] for c in closures], np.int64), owners, poses, covariances, cut=False
-        )
+        back = planar.between(closures["odometry"], nodes["odometry"])
+        noise = drift.covariance(back, closures["drift"] - nodes["drift"])
+        poses, covariances = planar.compose_uncertain(closures["pose"], closures["covariance"], back, noise)
+        places = np.array([self.node_of[keyframe] for keyframe in closures["keyframe"].tolist()], np.int64)
+        return _ties(places, owners, poses, covariances, cut=False)
+
+
+def _records(closures: list[Closure]) -> Records:
+    return np.array([tuple(vars(closure).values()) for closure in closures], CLOSURE)
 
 
 def _ties(firsts: Integers, seconds: Integers, poses: Floats, covariances: Floats, cut: bool) -> Records:
@@ -229,15 +246,15 @@ def _ties(firsts: Integers, seconds: Integers, poses: Floats, covariances: Float
     return ties
 
 
-def _moments(graph: Graph, closures: list[Closure]) -> Records:
+def _moments(graph: Graph, closures: Records) -> Records:
     """Every keyframe and then every closure, as `NODE` records."""
     moments = np.zeros(len(graph.keyframes) + len(closures), NODE)
     stored, closed = np.split(moments, [len(graph.keyframes)])
     stored["session"], stored["stamp"], stored["odometry"] = graph.sessions, graph.stamps, graph.odometry
     stored["drift"], stored["keyframe"], stored["metric"] = graph.drift, graph.keyframes, graph.metric
-    if closures:
+    if len(closures):
         for field in ("session", "stamp", "odometry", "drift"):
-            closed[field] = [getattr(closure, field) for closure in closures]
+            closed[field] = closures[field]
         closed["keyframe"] = -1
         closed["metric"] = ~np.isin(closed["session"], np.setdiff1d(graph.sessions, graph.sessions[graph.metric > 0]))
     moments["metric"] |= moments["drift"] == 0

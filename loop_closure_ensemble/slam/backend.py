@@ -238,7 +238,7 @@ class Backend:
 
     def _retract(self, ties: list[int]) -> None:
         self.network.ties.rows["live"][ties] = False
-        closures = [closure for tie in ties if (closure := self.network.closures[tie])]
+        closures = [closure for tie in ties if (closure := self.network.closure(tie))]
         if closures:
             log.warning("Retracted %d closure(s) that the rest of the graph contradicts", len(closures))
         self._retracted += closures

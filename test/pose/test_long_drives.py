@@ -96,7 +96,10 @@ def test_closures_at_one_spot_are_thinned_too(robot):
     for stamp in range(robot.stamp, robot.stamp + 1000):
         network.add_closure(replace(closure, stamp=stamp))
     network.thin(network.nodes.rows["odometry"])
-    assert len(network.ties) == len(network.closures) == 201
+    assert len(network.ties) == 201
+    last = replace(closure, stamp=stamp)
+    np.testing.assert_equal(vars(network.closure(network.find(last))), vars(last))
+    assert network.find(replace(closure, stamp=robot.stamp + 500)) is None
     assert network.route(closure.keyframe, network.head, []).pose == pytest.approx(closure.pose)
 
 
