@@ -9,7 +9,7 @@ from .belief.trail import Trail
 from .features import Features
 from .features.members import with_partners
 from .geometry.verification import Fit, verify
-from .memory.routes import Routes
+from .memory.routes import SAME_SCENE, Routes
 from .memory.store import Place, Store
 from .settings.detector import ClosureSettings
 
@@ -22,7 +22,7 @@ OVERRULE = 2  # times the inliers, with which the place that looks most alike di
 CLEAR_CONTRAST = 1.3  # below this a frame's words say little, and it must fit its place far better than any other
 # With and without clear contrast: the hops within which two places are one scene, and the share of the hypothesis's
 # inliers that makes a place beyond them its rival.
-RIVALRY = {True: (12, 0.6), False: (6, 0.35)}
+RIVALRY = {True: (SAME_SCENE, 0.6), False: (6, 0.35)}
 RIVALS = 2  # that are checked, at most
 TWIN_INLIERS, TWIN_CONTRAST = 20, 1.6  # make a rival whatever the share: a twin seen from aside fits far worse
 

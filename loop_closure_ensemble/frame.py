@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Bytes, Floats
 from .errors import InputError
-from .resizing import resized
+from .resizing import resized, shrunk_size
 from .settings import CameraSettings
 
 SECOND = 1_000_000_000
@@ -94,7 +94,7 @@ class Frame:
         height, width = self.image.shape[0], self.image.shape[1] // camera.views
         image, shrink = self.image, camera.max_side / max(height, width, 1)
         if shrink < 1:
-            width, height = max(round(width * shrink), 1), max(round(height * shrink), 1)
+            width, height = shrunk_size(width, height, shrink)
             image = resized(image, width * camera.views, height)
         calibration = self.calibration
         if calibration and (calibration.width, calibration.height) != (width, height):

@@ -18,5 +18,8 @@ def resized(image: Bytes, width: int, height: int) -> Bytes:
 
 def shrunk(image: Bytes, scale: float) -> Bytes:
     """The image at `scale`, if that makes it smaller."""
-    height, width = (max(round(side * min(scale, 1)), 1) for side in image.shape)
-    return resized(image, width, height)
+    return resized(image, *shrunk_size(image.shape[1], image.shape[0], scale))
+
+
+def shrunk_size(width: int, height: int, scale: float) -> tuple[int, int]:
+    return (width, height) if scale >= 1 else (max(round(width * scale), 1), max(round(height * scale), 1))

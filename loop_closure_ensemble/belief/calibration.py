@@ -37,4 +37,8 @@ class Evidence:
 
     @property
     def probability(self) -> float:
-        return 1 / (1 + math.exp(-self.log_odds))
+        return logistic(self.log_odds)
+
+
+def logistic(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))

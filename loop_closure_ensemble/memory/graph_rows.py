@@ -52,9 +52,9 @@ def insert_closure(db: sqlite3.Connection, frame: int, closure: Closure) -> None
 def insert_links(db: sqlite3.Connection, links: Iterable[Link]) -> None:
     """Those of a session that has stored nothing join nothing, and are left out."""
     db.executemany(
-        "REPLACE INTO links SELECT id, ?2, ?3, ?4, ?5, ?6, ?7 FROM sessions WHERE id = ?1",
+        "REPLACE INTO links SELECT id, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?",
         [
-            (int(link.session), int(link.start), int(link.end), *link.pose.tolist(), pack_matrix(link.covariance))
+            (int(link.start), int(link.end), *link.pose.tolist(), pack_matrix(link.covariance), int(link.session))
             for link in links
         ],
     )

@@ -61,15 +61,15 @@ def _closures_of(store: Store, session: int) -> Sequence[tuple[int, int]]:
     """Those that a session made, and those that other sessions made with its places."""
     if not store.database.rows("SELECT 1 FROM sessions WHERE id = ?", (session,)):
         raise MapError(f"{store.path} has no session {session}")
-    its = "SELECT id FROM keyframes WHERE session = ?1"
+    its = "SELECT id FROM keyframes WHERE session = ?"
     return store.database.rows(
-        f"SELECT session, stamp FROM closures WHERE session = ?1 OR keyframe IN ({its})", [session]
+        f"SELECT session, stamp FROM closures WHERE session = ? OR keyframe IN ({its})", (session, session)
     )
 
 
 def _delete_places(db: sqlite3.Connection, session: int) -> None:
-    its = "(SELECT id FROM keyframes WHERE session = ?1)"
-    db.execute(f"DELETE FROM neighbours WHERE first IN {its} OR second IN {its}", (session,))
+    its = "(SELECT id FROM keyframes WHERE session = ?)"
+    db.execute(f"DELETE FROM neighbours WHERE first IN {its} OR second IN {its}", (session, session))
     for table in PLACE_TABLES:
         db.execute(f"DELETE FROM {table} WHERE keyframe IN {its}", (session,))
     db.execute("DELETE FROM keyframes WHERE session = ?", (session,))

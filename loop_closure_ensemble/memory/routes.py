@@ -12,6 +12,8 @@ import numpy as np
 
 from ..arrays import Integers
 
+SAME_SCENE = 12  # hops within which two places may show the same things, and so are not rivals
+
 
 class Edge(NamedTuple):
     """Two neighbouring places, the lower id first. `session` and `stamp` name the closure it rests on, if any."""

@@ -1,11 +1,11 @@
 """Finds the places where a photo was taken."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Bytes, Floats, Integers
+from ..belief.calibration import logistic
 from ..belief.likelihood import contrasts
 from ..errors import InputError
 from ..features.extractor import is_tiny
@@ -13,7 +13,7 @@ from ..frame import Frame
 from ..geometry.verification import verify
 from ..settings import Settings
 from .long_term import Gists
-from .routes import Routes
+from .routes import SAME_SCENE, Routes
 from .sensory import Observation, Senses
 from .store import Store
 from .summary import Listing, list_places
@@ -21,7 +21,6 @@ from .working import SETTLED, Held
 
 SHORTLIST = 2000  # in a larger map, only so many places with the nearest gists are indexed
 CHECKED = 20  # of the places that the index ranks first, by geometry
-SAME_SCENE = 12  # hops within which two places that fit a photo are not rivals
 CHANCE = 3  # inliers that some distant place would have, in a map too small to have one
 FOUND = 0.9  # the probability from which a photo is taken to show a place
 # A logistic function of `Evidence.terms`; `python -m benchmarks map_search` prints a fresh fit beside it.
@@ -89,7 +88,7 @@ class Search:
             found.append((place, Evidence(inliers[place], stands_out, max([CHANCE, *(inliers[p] for p in distant)]))))
         found.sort(key=lambda pair: -pair[1].log_odds)
         return [
-            Match(self._listings[place], 1 / (1 + math.exp(-why.log_odds)), why, self._store.thumbnail(place))
+            Match(self._listings[place], logistic(why.log_odds), why, self._store.thumbnail(place))
             for place, why in found[:count]
         ]
 

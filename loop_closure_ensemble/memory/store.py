@@ -185,7 +185,7 @@ class Store:
             if place:
                 _insert_place(db, *place, self.vocabulary)
             db.executemany("INSERT OR IGNORE INTO neighbours VALUES (?, ?, ?, ?)", edges)
-            db.executemany("UPDATE keyframes SET weight = ?2 WHERE id = ?1", weights.items())
+            db.executemany("UPDATE keyframes SET weight = ? WHERE id = ?", [item[::-1] for item in weights.items()])
             self._backlog = thinning.backlog(db) if self._backlog is None else self._backlog + len(closed)
             if self._backlog >= thinning.BATCH:
                 thinning.thin(db)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Bytes, Floats, Mask
 from ..frame import Calibration
+from ..resizing import shrunk_size
 
 MAX_SIDE = 320  # flow is good to a fraction of a pixel, so a small image is enough
 PATCH = 11  # pixels; larger patches slide as the view changes
@@ -30,8 +31,7 @@ class Picture:
     def of(cls, image: Bytes, calibration: Calibration) -> "Picture":
         if min(image.shape) < 2 * PATCH:
             image = np.zeros((2 * PATCH, 2 * PATCH), np.uint8)
-        shrink = min(MAX_SIDE / max(image.shape), 1)
-        width, height = max(round(image.shape[1] * shrink), 1), max(round(image.shape[0] * shrink), 1)
+        width, height = shrunk_size(image.shape[1], image.shape[0], MAX_SIDE / max(image.shape))
         small = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
         # The added 8 grey levels keep the noise of dark parts from being raised to texture.
         even = cv2.divide(small + 8, cv2.blur(small, (41, 41)) + 8, scale=110, dtype=cv2.CV_8U)
