@@ -1,7 +1,7 @@
 """The three nodes, as processes, beside a simulated robot that publishes in real time.
 
-`python -m benchmarks ros` runs every part, and needs an idle machine: `live` and `start` (a few minutes each), `rates`,
-and `soak` (30 minutes).
+`python -m benchmarks ros` runs every part, and needs an idle machine: `live`, `start` and `drivers` (a few minutes
+each), `rates`, and `soak` (30 minutes).
 The part `quick-soak` sends the same 30 minutes of frames as fast as they are answered.
 """
 
@@ -14,12 +14,10 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from itertools import starmap, takewhile
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -29,104 +27,14 @@ from loop_closure_ensemble.nodes.stamps import RateLimit
 from loop_closure_ensemble.pipeline import Pipeline
 from loop_closure_ensemble.settings import Settings
 from loop_closure_ensemble.simulation import Tour
-from loop_closure_ensemble.sources.messages import stamp_of
 
 from .common import MissingData, table, yardstick
+from .ros_drivers import drivers
+from .ros_rig import SIZE, Event, Run, megabytes, new_rig, spread, watch
 
 ROOT = Path(__file__).parent.parent
-SIZE, LAPS, PARKED = (640, 480), 1.6, 45
+LAPS, PARKED = 1.6, 45
 STARTS, SOAK_MINUTES, SOAK_WINDOWS = 20, 30, 6
-CLOSURES, ANSWERS = "loop_closure/closure", "loop_closure/probabilities"
-
-Event = Frame | Odometry
-
-
-class Run:
-    """The nodes and a colour camera. `sent` has the moment at which each image was published, by stamp."""
-
-    def __init__(self, rig: Any, parameters: dict[str, object], paced: bool = True) -> None:
-        from rig import Robot
-        from tf2_msgs.msg import TFMessage
-        from vision_msgs.msg import Detection3D
-
-        self.rig, self.paced, self.sent = rig, paced, dict[int, float]()
-        self.nodes = rig.start_all(parameters)
-        rig.listen(Detection3D, CLOSURES)
-        rig.listen(TFMessage, "tf")
-        self.robot = Robot(rig, colour=True)
-        self._origin: float | None = None
-
-    def play(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self._origin = self._origin or time.monotonic() - event.stamp / SECOND
-            if self.paced:
-                self.rig.spin(max(self._origin + event.stamp / SECOND - time.monotonic(), 1e-4))
-            if isinstance(event, Frame):
-                self.sent[event.stamp] = time.monotonic()
-            if self.paced:
-                self.robot.send(event)
-            else:
-                self.robot.drive([event])
-
-    def measure(self, events: Iterable[Event]) -> dict[str, Any]:
-        """Play the events, and give the figures for that stretch alone."""
-        for topic in (CLOSURES, ANSWERS, "tf"):
-            self.rig.heard[topic].clear()
-            self.rig.times[topic].clear()
-        began, before = time.monotonic(), [cpu_seconds(node.pid) for node in self.nodes]
-        self.play(events)
-        seconds = time.monotonic() - began
-        used = np.array([cpu_seconds(node.pid) for node in self.nodes]) - before
-        return {
-            "rate": len(self.rig.heard[ANSWERS]) / seconds,
-            "cpu": 100 * used / seconds,
-            "closures": self._latencies(CLOSURES),
-            "answers": self._latencies(ANSWERS),
-            "camera gap": 1000 * np.diff([moment for moment in self.sent.values() if moment >= began]).max(initial=0),
-            "tf gap": 1000 * np.diff(self.rig.times["tf"]).max(initial=0),
-        }
-
-    def _latencies(self, topic: str) -> list[float]:
-        pairs = zip(self.rig.heard[topic], self.rig.times[topic], strict=True)
-        return [1000 * (arrived - self.sent[stamp_of(message)]) for message, arrived in pairs]
-
-
-@contextmanager
-def new_rig() -> Iterator[Any]:
-    from rig import Rig
-
-    with tempfile.TemporaryDirectory() as folder, Rig(folder) as rig:
-        yield rig
-
-
-def watch(rig: Any) -> None:
-    """Subscribe as rviz does, so that the nodes draw everything."""
-    from rig import displays
-
-    for kind, topic, qos in displays():
-        rig.node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
-
-
-def family(pid: int) -> list[int]:
-    """A process and its descendants."""
-    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
-    return [pid, *(member for child in children.split() for member in family(int(child)))]
-
-
-def cpu_seconds(pid: int) -> float:
-    stats = (Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split() for member in family(pid))
-    return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
-
-
-def megabytes(pid: int) -> float:
-    """Resident memory, less the libraries' pages, which the kernel drops and reloads as it pleases."""
-    sizes = (Path(f"/proc/{member}/statm").read_text().split() for member in family(pid))
-    pages = sum(int(resident) - int(shared) for _, resident, shared, *_ in sizes)
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-def spread(latencies: list[float]) -> str:
-    return " / ".join(f"{value:.0f}" for value in np.percentile(latencies, (50, 99))) if latencies else "none"
 
 
 def start_up(events: list[Event], stored: Path | None) -> float:
@@ -238,7 +146,7 @@ def rates() -> None:
 
 def soak(paced: bool = True) -> None:
     warm_up(Tour(seed=11, laps=1.5, rate=3, small=True))
-    rate = 10 if paced else Settings().camera.max_rate  # without pauses, every frame must be answered
+    rate = 30 if paced else Settings().camera.max_rate  # without pauses, every frame must be answered
     tour = Tour(seed=12, laps=12, rate=rate, size=SIZE)
     events, start = iter(tour), int(tour.stamps[0])
 
@@ -255,6 +163,7 @@ def soak(paced: bool = True) -> None:
                 sum(file.stat().st_size for file in run.rig.folder.rglob("map.db*")) / 1e6,
                 len(found["closures"]),
                 " + ".join(run.rig.status(role)["dropped"] for role in ("camera", "detector", "pose")),
+                run.rig.status("camera")["input"],
                 found["camera gap"],
             )
 
@@ -272,6 +181,7 @@ def soak(paced: bool = True) -> None:
                 "Map, MB",
                 "Closures",
                 "Dropped so far: camera + detector + pose",
+                "Input",
                 "Longest pause of the simulated camera, ms",
             ],
             rows(Run(rig, {}, paced)),
@@ -286,8 +196,10 @@ def main() -> None:
         os.execv(python, [python, "-c", "from benchmarks.ros import main; main()", *sys.argv[1:]])
     sys.path.insert(0, str(ROOT / "test/ros"))
     cv2.setNumThreads(1)
-    parts = {"live": live, "start": start, "rates": rates, "soak": soak, "quick-soak": partial(soak, paced=False)}
-    for name in sys.argv[1:] or ("live", "start", "rates", "soak"):
+    parts = {"live": live, "start": start, "drivers": drivers, "rates": rates, "soak": soak}
+    names = sys.argv[1:] or list(parts)
+    parts["quick-soak"] = partial(soak, paced=False)
+    for name in names:
         if name not in parts:
             sys.exit(f"no part {name!r}; there are {', '.join(parts)}")
         parts[name]()

@@ -14,12 +14,12 @@ from ..errors import InputError
 from ..frame import Calibration, Frame
 from ..sources import messages, topics
 from . import names, outgoing
+from .feed import QUEUE, Feed
 from .inlet import Inlet
 from .node import LoopClosureNode
 from .qos import latched
 from .stamps import RateLimit, StampMender
 
-QUEUE = 4  # images, which may be 25 MB each
 JPEG_QUALITY = 80
 
 # Bytes a pixel of the encodings that every version of cv_bridge passes through correctly, if rows are not padded.
@@ -38,35 +38,31 @@ class CameraNode(LoopClosureNode):
         self._jpegs = self.advertise(CompressedImage, names.FRAME_JPEG, QUEUE)
         self._frame_info = self.advertise(CameraInfo, names.FRAME_INFO, latched())
         self._info = Inlet(self, "camera_info", [CameraInfo], 1)
-        self._images = Inlet(self, "image", [Image, CompressedImage], QUEUE, self._on_images)
+        self._images = Feed(self, self._on_images)
 
     def reads(self, setting: str) -> bool:
         return setting in ("camera.views", "camera.max_side", "camera.max_rate")
 
     def tick(self) -> None:
-        raw = self._images.topic.removesuffix("/compressed")
-        self._images.fit(raw, f"{raw}/compressed")
+        self._on_images()
+        self._images.watch()
         if not self._info.heard:
             types = {name: kinds[0] for name, kinds in self.get_topic_names_and_types()}
             self._info.fit(*filter(None, [topics.info_topic(types, self._images.source)]))
         elif self._info.silence > 1:
             self._info.fit(self._info.source)
-        self._on_images()
-        self.complain("silence", self._images.trouble("image"))
 
     def status(self) -> dict[str, Any]:
         return {
-            "dropped": self.counts["dropped"] + self._images.lost,
+            "dropped": self._images.dropped,
             "topic": self._images.source,
             "input": self._input,
             "calibrated": self._calibration is not None,
         }
 
     def _on_images(self) -> None:
-        self._waiting += self._images.take()
-        if not self._waiting:
-            return
         lockstep = self.lockstep
+        self._waiting += self._images.take(every=lockstep)
         if lockstep and not (self._frame_info.get_subscription_count() and self._is_heard()):
             return  # the detector is still starting
         while self._waiting:
@@ -76,9 +72,7 @@ class CameraNode(LoopClosureNode):
             if stamp != given:
                 self.counts["restamped"] += 1
                 self.get_logger().warning("Images have zero or repeated stamps, so they are stamped here.", once=True)
-            if self._waiting and not lockstep:
-                self.counts["dropped"] += 1
-            elif self._limit.admits(stamp, 0 if lockstep else self.settings.camera.max_rate):
+            if self._limit.admits(stamp, 0 if lockstep else self.settings.camera.max_rate):
                 self._pass_on(message, stamp)
             else:
                 self.counts["rate limited"] += 1

@@ -98,6 +98,11 @@ class Inlet(ReentrantCallbackGroup):
         return self._fitted[0]
 
     @property
+    def kind(self) -> type:
+        """The type that is subscribed to now."""
+        return self._fitted[1]
+
+    @property
     def offered(self) -> bool:
         return bool(self._offers(self.source))
 

@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -24,7 +23,7 @@ from ..heap import keep_freed_memory
 from ..settings import Settings
 from . import names, parameters
 from .loop import Loop
-from .qos import DISTRIBUTION, PublisherEventCallbacks
+from .qos import PROFILES, PublisherEventCallbacks
 
 TICK = 0.25  # seconds between a node's chores
 REPORT_TICKS = 4  # diagnostics go out once a second
@@ -137,8 +136,8 @@ def run(make: Callable[[], LoopClosureNode]) -> int:
     node: LoopClosureNode | None = None
     cv2.setNumThreads(1)
     keep_freed_memory()
-    profiles = Path(__file__).with_name(f"fastdds_{DISTRIBUTION}.xml")
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profiles))
+    if "FASTDDS_BUILTIN_TRANSPORTS" not in os.environ:  # which may be there to keep shared memory off
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILES))
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make()

@@ -22,7 +22,7 @@ from ..sources import messages, open_source
 from ..sources.bag_writer import BASE_FRAME, CAMERA_FRAME, ODOM_FRAME
 from . import names, outgoing
 from .inlet import SILENCE, Inlet
-from .node import TICK, LoopClosureNode
+from .node import LoopClosureNode
 from .qos import latched
 
 SETTLE = 0.3  # seconds for a topic's first message to arrive, so that what follows on others cannot overtake it
@@ -144,12 +144,12 @@ class Player(LoopClosureNode):
     def _wait(self, done: Callable[[], bool], what: str) -> None:
         began = time.monotonic()
         while not done():
-            self._spin_once(TICK)
+            self._spin_once()
             if time.monotonic() - began > SILENCE:
                 self.complain("waiting", f"Waiting for {what}.")
         self.complain("waiting", None)
 
-    def _spin_once(self, timeout: float) -> None:
+    def _spin_once(self, timeout: float = math.inf) -> None:
         if not self.running:
             raise _Interrupted
         self.loop.once(timeout)

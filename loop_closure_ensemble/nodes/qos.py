@@ -1,8 +1,10 @@
 """Quality of service, for Humble and Jazzy alike."""
 
+from pathlib import Path
+
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-# rclpy's default event callbacks cost every wake-up of the executor a little, so the nodes turn them off.
+# The nodes turn rclpy's default event callbacks off: they would report, late, a QoS mismatch that `Inlet` has mended.
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 
@@ -12,7 +14,9 @@ except ImportError:
 
     DISTRIBUTION = "humble"
 
-__all__ = ["DISTRIBUTION", "PublisherEventCallbacks", "SubscriptionEventCallbacks", "latched"]
+PROFILES = Path(__file__).with_name(f"fastdds_{DISTRIBUTION}.xml")
+
+__all__ = ["DISTRIBUTION", "PROFILES", "PublisherEventCallbacks", "SubscriptionEventCallbacks", "latched"]
 
 
 def latched(depth: int = 1) -> QoSProfile:

@@ -15,8 +15,8 @@ from .node import LoopClosureNode
 from .qos import latched
 from .wire import LIKELIEST
 
-# Seconds. The pictures overrun Fast DDS's 512 KB of shared memory, and a closure still waiting there would be lost
-# until the next heartbeat.
+# Seconds. Under a user's own Fast DDS profile the pictures may overrun shared memory, and a closure still waiting
+# there would be lost until the next heartbeat.
 PICTURE_DELAY = 0.01
 
 

@@ -20,7 +20,7 @@ from nav_msgs.msg import Odometry
 from nav_msgs.msg import Path as PathMessage
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Classification
@@ -203,9 +203,12 @@ class Rig:
 
 
 class Robot:
-    """A live robot's topics. It is not our player, so the nodes do not go in lockstep with it."""
+    """A live robot's topics. It is not our player, so the nodes do not go in lockstep with it.
 
-    def __init__(self, rig, odometry_qos=500, colour=False, wait=True):
+    With `compressed`, its camera has a JPEG topic too, filled only while it is subscribed to, as by image_transport.
+    """
+
+    def __init__(self, rig, odometry_qos=500, colour=False, wait=True, compressed=False):
         self.rig, self.colour = rig, colour
         self.answers = rig.listen(Classification, "loop_closure/probabilities")
         self.static = rig.publisher(TFMessage, "tf_static", latched(), wait=False)
@@ -213,6 +216,7 @@ class Robot:
         driver = rig.new_node("camera_driver")
         self.info = rig.publisher(CameraInfo, "camera_info", wait=wait, node=driver)
         self.images = rig.publisher(Image, "image", wait=wait, node=driver)
+        self.jpegs = compressed and rig.publisher(CompressedImage, "image/compressed", wait=False, node=driver)
         self.mounted = False
         self.twin = Synchroniser(Settings().motion)
         rig.spin(0.6 * wait)  # for the nodes to fit themselves to these publishers
@@ -232,6 +236,9 @@ class Robot:
         self.info.publish(outgoing.camera_info(header, event.calibration))
         pixels = cv2.cvtColor(event.image, cv2.COLOR_GRAY2BGR) if self.colour else event.image
         self.images.publish(outgoing.image(header, pixels))
+        if self.jpegs and self.jpegs.get_subscription_count():
+            data = outgoing.octets(cv2.imencode(".jpg", pixels)[1].tobytes())
+            self.jpegs.publish(CompressedImage(header=header, format="jpeg", data=data))
 
     def drive(self, events):
         """As fast as the nodes answer, so that a busy machine drops nothing. An unanswered frame is passed over."""
