@@ -2,7 +2,7 @@
 
 `python -m benchmarks ros` runs every part, and needs an idle machine: `live`, `start` and `drivers` (a few minutes
 each), `rates`, and `soak` (30 minutes).
-The part `quick-soak` sends the same 30 minutes of frames as fast as they are answered.
+The part `quick-soak` sends an hour of the same laps, in grey, as fast as they are answered.
 """
 
 import math
@@ -34,7 +34,7 @@ from .ros_rig import SIZE, Event, Run, megabytes, new_rig, spread, watch
 
 ROOT = Path(__file__).parent.parent
 LAPS, PARKED = 1.6, 45
-STARTS, SOAK_MINUTES, SOAK_WINDOWS = 20, 30, 6
+STARTS, SOAK_WINDOWS = 20, 6
 
 
 def start_up(events: list[Event], stored: Path | None) -> float:
@@ -146,13 +146,15 @@ def rates() -> None:
 
 def soak(paced: bool = True) -> None:
     warm_up(Tour(seed=11, laps=1.5, rate=3, small=True))
-    rate = 30 if paced else Settings().camera.max_rate  # without pauses, every frame must be answered
-    tour = Tour(seed=12, laps=12, rate=rate, size=SIZE)
+    length, rate = (
+        (30, 30) if paced else (60, Settings().camera.max_rate)
+    )  # without pauses, every frame must be answered
+    tour = Tour(seed=12, laps=0.4 * length, rate=rate, size=SIZE)
     events, start = iter(tour), int(tour.stamps[0])
 
     def rows(run: Run) -> Iterator[tuple[object, ...]]:
         for window in range(1, SOAK_WINDOWS + 1):
-            minutes = window * SOAK_MINUTES / SOAK_WINDOWS
+            minutes = window * length / SOAK_WINDOWS
             found = run.measure(takewhile(lambda event, end=start + minutes * 60 * SECOND: event.stamp < end, events))
             yield (
                 minutes,
@@ -170,7 +172,7 @@ def soak(paced: bool = True) -> None:
     with new_rig() as rig:
         watch(rig)
         table(
-            f"{SOAK_MINUTES} minutes of laps by a {SIZE[0]}x{SIZE[1]} camera at {rate} Hz, watched as by rviz"
+            f"{length} minutes of laps by a {SIZE[0]}x{SIZE[1]} camera at {rate} Hz, watched as by rviz"
             + ("" if paced else ", without pauses"),
             [
                 "Up to minute",

@@ -20,7 +20,7 @@ Event = Frame | Odometry
 
 
 class Run:
-    """The nodes and a colour camera. `sent` has the moment at which each image was published, by stamp."""
+    """The nodes and a camera. `sent` has the moment at which each image was published, by stamp."""
 
     def __init__(self, rig: Any, parameters: dict[str, object], paced: bool = True) -> None:
         from rig import Robot
@@ -31,7 +31,7 @@ class Run:
         self.nodes = rig.start_all(parameters)
         rig.listen(Detection3D, CLOSURES)
         rig.listen(TFMessage, "tf")
-        self.robot = Robot(rig, colour=True, compressed=True)
+        self.robot = Robot(rig, colour=paced, compressed=True)  # without pauses, a lost image would stop all for 3 s
         self._origin: float | None = None
 
     def play(self, events: Iterable[Event]) -> None:

@@ -43,7 +43,7 @@ TIE = np.dtype(
     align=True,
 )
 
-# The fields of a `Closure`, in order, in a sixth of the memory. A cut has a blank one.
+# The fields of a `Closure`, in order, in a fifth of the memory. A cut has a blank one.
 CLOSURE = np.dtype(
     [
         ("session", "i8"),
