@@ -30,7 +30,7 @@ from loop_closure_ensemble.simulation import Tour
 
 from .common import MissingData, table, yardstick
 from .ros_drivers import drivers
-from .ros_rig import SIZE, Event, Run, megabytes, new_rig, spread, watch
+from .ros_rig import SIZE, Event, Run, empty_subscriber, megabytes, new_rig, spread, watch
 
 ROOT = Path(__file__).parent.parent
 LAPS, PARKED = 1.6, 45
@@ -117,6 +117,7 @@ def live() -> None:
             for name, found in rows
         ],
     )
+    print(f"An rclpy node that only receives these images takes {empty_subscriber(parked):.1f}% of a core.\n")
 
 
 def warm_up(events: Iterable[Event]) -> None:

@@ -1,6 +1,7 @@
 """What the ROS benchmarks share: the tests' rig, and measuring the nodes that it starts."""
 
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,13 @@ from loop_closure_ensemble.sources.messages import stamp_of
 
 SIZE = 640, 480
 CLOSURES, ANSWERS = "loop_closure/closure", "loop_closure/probabilities"
+EMPTY_NODE = """
+import sys, rclpy, sensor_msgs.msg
+rclpy.init(args=[])
+node = rclpy.create_node("empty", namespace=sys.argv[1])
+node.create_subscription(sensor_msgs.msg.Image, "image", lambda _: None, 4)
+rclpy.spin(node)
+"""
 
 Event = Frame | Odometry
 
@@ -75,6 +83,22 @@ def new_rig() -> Iterator[Any]:
 
     with tempfile.TemporaryDirectory() as folder, Rig(folder) as rig:
         yield rig
+
+
+def empty_subscriber(events: list[Event]) -> float:
+    """The percentage of a core that ROS takes to hand these images to Python, for scale."""
+    from rig import Process, Robot
+
+    with new_rig() as rig:
+        node = Process([sys.executable, "-c", EMPTY_NODE, rig.namespace], rig.folder / "empty.log", os.environ)
+        rig.processes.append(node)
+        robot = Robot(rig, colour=True, wait=False)
+        rig.until(robot.images.get_subscription_count)
+        began, before = time.monotonic(), cpu_seconds(node.pid)
+        for event in events:
+            rig.spin(max(began + (event.stamp - events[0].stamp) / SECOND - time.monotonic(), 1e-4))
+            robot.send(event)
+        return 100 * (cpu_seconds(node.pid) - before) / (time.monotonic() - began)
 
 
 def watch(rig: Any) -> None:
