@@ -30,7 +30,7 @@ from loop_closure_ensemble.simulation import Tour
 
 from .common import MissingData, table, yardstick
 from .ros_drivers import drivers
-from .ros_rig import SIZE, Event, Run, empty_subscriber, megabytes, new_rig, spread, watch
+from .ros_rig import SIZE, Event, Run, empty_subscriber, megabytes, new_rig, spin_until, spread, watch
 
 ROOT = Path(__file__).parent.parent
 LAPS, PARKED = 1.6, 45
@@ -49,7 +49,7 @@ def start_up(events: list[Event], stored: Path | None) -> float:
         for role in ("camera", "detector", "pose"):
             rig.start(role, parameters)
         for event in events:
-            rig.spin(began + (event.stamp - events[0].stamp) / SECOND - time.monotonic())
+            spin_until(rig, began + (event.stamp - events[0].stamp) / SECOND)
             robot.send(event)
             if robot.answers:
                 return time.monotonic() - began

@@ -14,7 +14,7 @@ from loop_closure_ensemble.simulation import Tour
 from loop_closure_ensemble.sources.messages import stamp_of
 
 from .common import table
-from .ros_rig import SIZE, new_rig, spread
+from .ros_rig import SIZE, new_rig, spin_until, spread
 
 MOST_IMAGES = 108_000  # an hour's worth
 RATE, SECONDS = 30, 60
@@ -49,7 +49,7 @@ def row(compressed: bool, profile: bool) -> tuple[object, ...]:
         times.clear()
         began, sent = time.monotonic(), {}
         for number, image in enumerate(islice(images, RATE * SECONDS)):
-            rig.spin(max(began + number / RATE - time.monotonic(), 1e-4))
+            spin_until(rig, began + number / RATE)
             stamp = (count + 1) * SECOND + number * SECOND // RATE
             sent[stamp] = time.monotonic()
             robot.send(replace(image, stamp=stamp))

@@ -46,7 +46,7 @@ class Run:
         for event in events:
             self._origin = self._origin or time.monotonic() - event.stamp / SECOND
             if self.paced:
-                self.rig.spin(max(self._origin + event.stamp / SECOND - time.monotonic(), 1e-4))
+                spin_until(self.rig, self._origin + event.stamp / SECOND)
             if isinstance(event, Frame):
                 self.sent[event.stamp] = time.monotonic()
             if self.paced:
@@ -85,6 +85,11 @@ def new_rig() -> Iterator[Any]:
         yield rig
 
 
+def spin_until(rig: Any, moment: float) -> None:
+    """Listen until a moment on the steady clock, and briefly even if it has passed."""
+    rig.spin(max(moment - time.monotonic(), 1e-4))
+
+
 def empty_subscriber(events: list[Event]) -> float:
     """The percentage of a core that ROS takes to hand these images to Python, for scale."""
     from rig import Process, Robot
@@ -96,7 +101,7 @@ def empty_subscriber(events: list[Event]) -> float:
         rig.until(robot.images.get_subscription_count)
         began, before = time.monotonic(), cpu_seconds(node.pid)
         for event in events:
-            rig.spin(max(began + (event.stamp - events[0].stamp) / SECOND - time.monotonic(), 1e-4))
+            spin_until(rig, began + (event.stamp - events[0].stamp) / SECOND)
             robot.send(event)
         return 100 * (cpu_seconds(node.pid) - before) / (time.monotonic() - began)
 
