@@ -2,7 +2,8 @@
 # LOOP_CLOSURE_DATA names a folder of public recordings; tests and benchmarks that need them are skipped without it.
 # EXTRAS=test,learned also installs, and so tests, the learned member.
 
-PYTHON ?= python3
+# A sourced ROS works only in the Python that it was built for. Otherwise, prefer the newest that GTSAM has wheels for.
+PYTHON ?= $(or $(if $(ROS_DISTRO),,$(shell command -v python$$(cat .python-version))),python3)
 EXTRAS ?= test
 BIN := .venv/bin
 

@@ -83,7 +83,7 @@ def judge(hypotheses: Hypotheses, labels: Integers, tolerance: int = 0) -> tuple
     right = wrong.copy()
     right[wrong] = labelled(wrong, 0)
     wrong &= ~right
-    steps = min(tolerance, max(labels[:, 0].max(initial=0), frames.max(initial=0)))
+    steps = min(tolerance, int(max(labels[:, 0].max(initial=0), frames.max(initial=0))))
     for step in range(-steps, steps + 1):
         wrong[wrong.copy()] = ~labelled(wrong, step)
     return right, wrong

@@ -145,7 +145,7 @@ def _posteriors(history: History, hypotheses: Hypotheses, labels: Integers | Non
         layers.append((name, likely[:, [0, column]], likely[:, 3]))
     if labels is not None:
         layers.append(("labels", labels.astype(float), np.ones(len(labels))))
-    top = max((points[:, 1].max(initial=0) for _, points, _ in layers), default=0) + 1
+    top = max((float(points[:, 1].max(initial=0)) for _, points, _ in layers), default=0) + 1
     plots = []
     for name, points, values in layers:
         plots.append(Plot(name, "frame", place, (0, len(hypotheses.frames)), (0, top), 250, 210))

@@ -158,7 +158,9 @@ class Database:
 
     def _connect(self, options: str) -> sqlite_utils.Database:
         address = f"{self._file.as_uri()}?{options}"
-        connection = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            address, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
         return sqlite_utils.Database(connection, recursive_triggers=False, execute_plugins=False)
 
     def _connect_to_read(self, logged: bool) -> sqlite_utils.Database:

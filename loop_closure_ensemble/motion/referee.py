@@ -49,7 +49,7 @@ class Referee:
             if not proved[1] and travel[1] > SLIGHT / 2:
                 self._contrary = max(self._contrary - travel[1] * np.sign(wheels[2] * camera[2]), 0.0)
         self._strain = max(self._strain + float((gaps - TOLERANCE * travel).sum()), 0.0)
-        self._driven += travel.sum()
+        self._driven += float(travel.sum())
         if self._strain == self._contrary == 0:
             self._driven = 0.0
             return Ruling.AGREED

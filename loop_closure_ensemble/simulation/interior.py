@@ -65,7 +65,8 @@ class Interior:
         return self._material(rng, shape, self._tone)
 
     def _decorated(self, rng: np.random.Generator, shape: Shape) -> Bytes:
-        return decor.wall(rng, self._bare(rng, shape), clutter=rng.choice([0.15, 0.7, 0.95], p=[0.15, 0.35, 0.5]))
+        bare = self._bare(rng, shape)
+        return decor.wall(rng, bare, clutter=float(rng.choice([0.15, 0.7, 0.95], p=[0.15, 0.35, 0.5])))
 
     def _showing(self, poster: Bytes, rng: np.random.Generator, shape: Shape) -> Bytes:
         canvas = decor.wall(rng, self._bare(rng, shape), clutter=0)

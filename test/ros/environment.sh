@@ -2,7 +2,7 @@
 # Build .venv-ros, the environment in which test/ros runs. Usage: environment.sh [PYTHON]
 #
 # With a ROS 2 installation sourced, that is the ROS under test. Otherwise ROS comes from wheels, which
-# re-execute every Python process beside them and need NumPy 1: hence an environment of their own.
+# re-execute every Python process beside them and need OpenCV 4: hence an environment of their own.
 set -eu
 cd "$(dirname "$0")/../.."
 python=${1:-python3}
@@ -15,8 +15,7 @@ if [ -n "${ROS_DISTRO:-}" ]; then
 fi
 
 "$python" -m venv --clear "$venv"
-"$venv/bin/python" -m pip install --quiet "numpy<2" pytest colcon-common-extensions --editable . \
-    --requirement test/ros/requirements.txt
+"$venv/bin/python" -m pip install --quiet pytest colcon-common-extensions --editable . --requirement test/ros/requirements.txt
 
 # The wheels name include folders of the machine that built them.
 sed -i 's|"/opt/python/[^"]*"|""|' "$venv"/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
