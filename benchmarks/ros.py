@@ -156,12 +156,14 @@ def soak(paced: bool = True) -> None:
     def rows(run: Run) -> Iterator[tuple[object, ...]]:
         for window in range(1, SOAK_WINDOWS + 1):
             minutes = window * length / SOAK_WINDOWS
+            before = time.process_time()
             found = run.measure(takewhile(lambda event, end=start + minutes * 60 * SECOND: event.stamp < end, events))
             yield (
                 minutes,
                 found["rate"],
                 spread(found["answers"]),
                 10 * found["cpu"].sum() / found["rate"],
+                1000 * (time.process_time() - before) / len(found["answers"]),
                 " + ".join(f"{megabytes(node.pid):.1f}" for node in run.nodes),
                 sum(file.stat().st_size for file in run.rig.folder.rglob("map.db*")) / 1e6,
                 len(found["closures"]),
@@ -180,6 +182,7 @@ def soak(paced: bool = True) -> None:
                 "Frames a second",
                 "Image to probabilities, median / p99 ms",
                 "CPU ms a frame",
+                "The simulator's, for scale",  # its work is steady, so it shows the machine's own drift
                 "MB: camera + detector + pose",
                 "Map, MB",
                 "Closures",
